@@ -1,0 +1,54 @@
+"""Output memory sizes of Ascend AICPU ops, as Huawei's Graph Engine (GE) computes them.
+
+Each name is imported on first use, so a program pays only for the parts that it calls.
+"""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # typing's own flag would double the time that this import takes
+if TYPE_CHECKING:
+    from aicpu_engine.descriptors import OpDesc, TensorDesc
+    from aicpu_engine.dtypes import DataType
+    from aicpu_engine.errors import AicpuError
+    from aicpu_engine.kernels.load_priority import read_load_priority
+    from aicpu_engine.report.run import size_file
+    from aicpu_engine.sizing.batch import tensor_sizes
+    from aicpu_engine.sizing.op import size_op
+    from aicpu_engine.sizing.tensor import range_size, tensor_size
+
+__all__ = [
+    "AicpuError",
+    "DataType",
+    "OpDesc",
+    "TensorDesc",
+    "range_size",
+    "read_load_priority",
+    "size_file",
+    "size_op",
+    "tensor_size",
+    "tensor_sizes",
+]
+
+_HOMES = {
+    "AicpuError": "errors",
+    "DataType": "dtypes",
+    "OpDesc": "descriptors",
+    "TensorDesc": "descriptors",
+    "range_size": "sizing.tensor",
+    "read_load_priority": "kernels.load_priority",
+    "size_file": "report.run",
+    "size_op": "sizing.op",
+    "tensor_size": "sizing.tensor",
+    "tensor_sizes": "sizing.batch",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return list(__all__)

@@ -1,0 +1,38 @@
+"""The `aicpu-engine` command."""
+
+import sys
+
+import click
+
+from aicpu_engine.cli.output import show_error
+from aicpu_engine.cli.serve import serve
+from aicpu_engine.cli.size import size
+from aicpu_engine.errors import AicpuError
+
+_EXAMPLES = """\b
+Examples:
+  aicpu-engine size ops.json
+  aicpu-engine serve --port 8000
+"""
+
+
+@click.group(commands=[size, serve], epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="aicpu-engine", message="%(package)s %(version)s")
+def _command() -> None:
+    """Output memory sizes of Ascend AICPU ops, as Huawei's Graph Engine (GE) computes them."""
+
+
+def main() -> None:
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(_command(prog_name="aicpu-engine", standalone_mode=False))
+    except AicpuError as error:
+        show_error(error.detail)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.ClickException as error:
+        show_error(f"{error.format_message()} See --help.")
+    except click.Abort:
+        sys.exit(130)
+    sys.exit(2)

@@ -1,0 +1,209 @@
+"""Immutable descriptions of tensors and ops, and the checks that build them from loose values."""
+
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping, Set
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import msgspec
+from msgspec.structs import force_setattr
+
+from aicpu_engine.dtypes import DataType, parse_dtype
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.text import quoted, suggestion
+
+INT64_MAX = 2**63 - 1
+INT64_MIN = -(2**63)
+UNKNOWN_DIM = -1
+UNKNOWN_RANK = -2
+
+Dims = tuple[int, ...]
+Ranges = tuple[tuple[int, int], ...]
+T = TypeVar("T")
+
+# The annotations below are what msgspec's JSON decoder accepts on its own: the usual descriptor.
+# Whatever it turns down goes through the parse functions, which take every form and explain errors.
+USUAL_RANK = 8
+USUAL_NESTING = 8
+_Int64 = Annotated[int, msgspec.Meta(ge=INT64_MIN, le=INT64_MAX)]
+_Dims = Annotated[tuple[_Int64, ...], msgspec.Meta(max_length=USUAL_RANK)]
+_Ranges = Annotated[tuple[tuple[_Int64, _Int64], ...], msgspec.Meta(max_length=USUAL_RANK)]
+if TYPE_CHECKING:
+    _Attr = Any
+else:
+    _Attr = bool | int | float | str | list[bool | int | float | str | list[int | float]]
+
+
+def invalid(reason: str, *path: str | int) -> AicpuError:
+    return AicpuError("INVALID_DESCRIPTOR", reason, path)
+
+
+def parse_int(value: Any) -> int:
+    """Read an int64: an integer, or a decimal string as protobuf's JSON writes one."""
+    if type(value) is not int:
+        try:
+            if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,400}", value):
+                value = int(value)
+            elif isinstance(value, bool):
+                raise TypeError
+            value = operator.index(value)
+        except TypeError:
+            raise invalid(f"expected an integer, found {quoted(value)}") from None
+    if not INT64_MIN <= value <= INT64_MAX:
+        raise invalid(f"{quoted(value)} does not fit in int64, whose largest value is {INT64_MAX}")
+    return int(value)
+
+
+def parse_list(value: Any, parse_item: Callable[[Any], T]) -> tuple[T, ...]:
+    if not isinstance(value, list | tuple) and (
+        isinstance(value, str | bytes | Mapping | Set)
+        or not isinstance(value, Iterable)
+        or getattr(value, "ndim", 1) == 0
+    ):
+        raise invalid(f"expected a list, found {quoted(value)}")
+    items: list[T] = []
+    try:
+        for item in value:
+            items.append(parse_item(item))
+    except AicpuError as error:
+        raise error.under(len(items)) from None
+    return tuple(items)
+
+
+def parse_dims(value: Any) -> Dims:
+    return parse_list(value, parse_int)
+
+
+def _parse_pair(value: Any) -> tuple[int, int]:
+    pair = () if isinstance(value, int) else parse_dims(value)
+    if len(pair) != 2:
+        raise invalid(f"expected a [min, max] pair, found {quoted(value)}")
+    return pair
+
+
+def parse_ranges(value: Any) -> Ranges:
+    return parse_list(value, _parse_pair)
+
+
+def parse_text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise invalid(f"expected a string, found {quoted(value)}")
+    if not value.isascii() and re.search("[\ud800-\udfff]", value):
+        raise invalid(f"{quoted(value)} holds a lone surrogate, which is not Unicode text")
+    return value
+
+
+def parse_object(value: Any) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise invalid(f"expected an object, found {quoted(value)}")
+    return value
+
+
+def parse_field(record: Mapping[str, Any], key: str, parse: Callable[[Any], T]) -> T:
+    """Parse a required member of an object, naming it in any error."""
+    if key not in record:
+        raise invalid(f'the key "{key}" is missing', key)
+    try:
+        return parse(record[key])
+    except AicpuError as error:
+        raise error.under(key) from None
+
+
+class _Checked(msgspec.StructMeta):
+    """Parses each field when Python code builds a descriptor.
+
+    msgspec's decoder, which has checked the fields already, does not call the class and so skips this.
+    """
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        descriptor = super().__call__(*args, **kwargs)
+        for key, (parse, empty) in _FIELDS[cls].items():
+            value = getattr(descriptor, key)
+            try:
+                if value is None and empty is not _REQUIRED:
+                    value = empty
+                if value is not empty or parse is _parse_attrs:
+                    value = parse(value)
+            except AicpuError as error:
+                raise error.under(key) from None
+            force_setattr(descriptor, key, value)
+        return descriptor
+
+
+class _Descriptor(
+    msgspec.Struct, metaclass=_Checked, frozen=True, gc=False, forbid_unknown_fields=True, omit_defaults=True
+):
+    pass
+
+
+class TensorDesc(_Descriptor, frozen=True):
+    """One input or output. A dim of -1 is unknown, and the shape `[-2]` has unknown rank.
+
+    `shape_range` holds a `(min, max)` pair for every dim, with max -1 where there is no limit.
+    `max_shape` is GE's `_tensor_max_shape`. Raises AicpuError for a value of the wrong form.
+    """
+
+    dtype: DataType
+    shape: _Dims
+    shape_range: _Ranges = ()
+    max_shape: _Dims = ()
+    name: str | None = None
+    format: str | None = None
+
+
+class OpDesc(_Descriptor, frozen=True):
+    """One op. Tensors may be given as dicts. Raises AicpuError for a value of the wrong form."""
+
+    type: str
+    name: str = ""
+    inputs: tuple[TensorDesc, ...] = ()
+    outputs: tuple[TensorDesc, ...] | None = None
+    attrs: dict[str, _Attr] = {}
+
+
+def _parse_record(cls: type[T], value: Any) -> T:
+    if isinstance(value, cls):
+        return value
+    record, fields = parse_object(value), _FIELDS[cls]
+    for key in record:
+        if key not in fields:
+            hint = suggestion(key, fields) or f"; the keys are {', '.join(fields)}"
+            raise invalid(f"unknown key {quoted(key)}{hint}", str(key)[:100])
+    for key, (_, empty) in fields.items():
+        if empty is _REQUIRED and key not in record:
+            raise invalid(f'the key "{key}" is missing', key)
+    return cls(**record)
+
+
+def parse_op(value: Any) -> OpDesc:
+    """Build an op from a dict in the descriptor format. Raises AicpuError."""
+    return _parse_record(OpDesc, value)
+
+
+def parse_tensors(value: Any) -> tuple[TensorDesc, ...]:
+    return parse_list(value, lambda item: _parse_record(TensorDesc, item))
+
+
+def _parse_attrs(value: Any) -> dict[str, Any]:
+    return dict(parse_object(value))
+
+
+_REQUIRED = object()
+# For each field: its parser, and the value that stands for null.
+_FIELDS: dict[Any, dict[str, tuple[Callable[[Any], Any], Any]]] = {
+    TensorDesc: {
+        "dtype": (parse_dtype, _REQUIRED),
+        "shape": (parse_dims, _REQUIRED),
+        "shape_range": (parse_ranges, ()),
+        "max_shape": (parse_dims, ()),
+        "name": (parse_text, None),
+        "format": (parse_text, None),
+    },
+    OpDesc: {
+        "type": (parse_text, _REQUIRED),
+        "name": (parse_text, ""),
+        "inputs": (parse_tensors, ()),
+        "outputs": (parse_tensors, None),
+        "attrs": (_parse_attrs, {}),
+    },
+}

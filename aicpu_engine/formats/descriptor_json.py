@@ -1,0 +1,132 @@
+"""Our own descriptors: one, a list, `{"ops": [...]}` or JSON Lines."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from aicpu_engine.descriptors import USUAL_NESTING, USUAL_RANK, OpDesc, invalid, parse_op
+from aicpu_engine.errors import AicpuError, KeyPath
+from aicpu_engine.formats.json_text import check_keys, check_ranks, check_structure, parse_values, to_text
+from aicpu_engine.graph import Graph, Node
+from aicpu_engine.limits import Limits
+from aicpu_engine.results import Refusal, refuse
+from aicpu_engine.text import quoted
+
+FORMAT = "descriptor_json"
+LINES_FORMAT = "descriptor_jsonl"
+
+
+class _Ops(msgspec.Struct, forbid_unknown_fields=True):
+    ops: list[OpDesc]
+
+
+class Batch(NamedTuple):
+    """Ops, and the path of the list that holds them."""
+
+    path: KeyPath
+    ops: Sequence[OpDesc | Refusal]
+
+
+_ONE = msgspec.json.Decoder(OpDesc)
+_MANY: msgspec.json.Decoder[_Ops | list[OpDesc]] = msgspec.json.Decoder(_Ops | list[OpDesc])
+_encode = msgspec.json.Encoder().encode
+
+
+def _decode_usual(decoder: msgspec.json.Decoder[Any], data: bytes, limits: Limits) -> Any:
+    """Decode well-formed descriptors in one pass of C code; return None for anything else.
+
+    The decoder keeps the last of a repeated key. Each key has one colon, so no key was lost
+    if the ops, written out again, have as many colons as the text.
+    """
+    if limits.max_rank < USUAL_RANK or limits.max_nesting < USUAL_NESTING:
+        return None
+    try:
+        decoded = decoder.decode(data)
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        return None
+    if _encode(decoded).count(b":") != data.count(b":") or (b"\\" in data and b"\\u003" in data):
+        try:
+            check_structure(parse_values(data.decode(), limits)[0][1], limits)
+        except AicpuError:
+            return None
+    return decoded
+
+
+def _parse_document(data: bytes, limits: Limits) -> Any:
+    values = parse_values(to_text(data), limits)
+    if len(values) > 1:
+        raise invalid("the body holds several JSON values; send JSON Lines to /v1/size/file")
+    return values[0][1]
+
+
+def read_one(data: bytes, limits: Limits) -> OpDesc:
+    """Read a single descriptor. Raises AicpuError."""
+    op: OpDesc | None = _decode_usual(_ONE, data, limits)
+    if op is not None:
+        return op
+    value = _parse_document(data, limits)
+    if isinstance(value, list) or is_batch(value):
+        raise invalid("expected one descriptor; send a batch to /v1/size/batch, or a file to /v1/size/file")
+    return _checked_op(value, limits)
+
+
+def read_usual_batch(data: bytes, limits: Limits) -> Batch | None:
+    """Read a batch in which every op is well formed, or return None."""
+    decoded = _decode_usual(_MANY, data, limits)
+    if decoded is None:
+        return None
+    batch = Batch(("ops",), decoded.ops) if isinstance(decoded, _Ops) else Batch((), decoded)
+    check_count(batch.ops, limits)
+    return batch
+
+
+def read_batch(data: bytes, limits: Limits) -> Batch:
+    """Read a list of descriptors, or `{"ops": [...]}`. A malformed op becomes a refusal."""
+    return read_usual_batch(data, limits) or batch_of(_parse_document(data, limits), limits)
+
+
+def is_batch(value: Any) -> bool:
+    return isinstance(value, dict) and "ops" in value and "type" not in value
+
+
+def batch_of(value: Any, limits: Limits) -> Batch:
+    path: KeyPath = ()
+    if is_batch(value):
+        check_keys(value)
+        for key in value.keys() - {"ops"}:
+            raise invalid(f'unknown key {quoted(key)}; a batch has only "ops"', key[:100])
+        path, value = ("ops",), value["ops"]
+    if not isinstance(value, list):
+        raise invalid(f'expected a list of descriptors or {{"ops": [...]}}, found {quoted(value)}', *path)
+    check_count(value, limits)
+    return Batch(path, [op_or_refusal(item, limits, (*path, index)) for index, item in enumerate(value)])
+
+
+def check_count(ops: Sequence[object], limits: Limits) -> None:
+    if len(ops) > limits.max_ops:
+        raise limits.exceeded("max_ops", f"the number of ops, {len(ops)},")
+
+
+def _checked_op(value: Any, limits: Limits) -> OpDesc:
+    check_ranks(value, ("inputs", "outputs"), limits)
+    check_structure(value, limits)
+    return parse_op(value)
+
+
+def op_or_refusal(value: Any, limits: Limits, path: KeyPath = (), source: str = "") -> OpDesc | Refusal:
+    try:
+        return _checked_op(value, limits)
+    except AicpuError as error:
+        record = value if isinstance(value, dict) else {}
+        return refuse(record.get("name"), record.get("type"), error.under(*path).within(source))
+
+
+def batch_graph(batch: Batch) -> Graph:
+    nodes = (op if isinstance(op, Refusal) else Node(op, (*batch.path, index)) for index, op in enumerate(batch.ops))
+    return Graph(FORMAT, tuple(nodes))
+
+
+def node_of(value: Any, limits: Limits, source: str = "") -> Node | Refusal:
+    op = value if isinstance(value, Refusal) else op_or_refusal(value, limits, source=source)
+    return op if isinstance(op, Refusal) else Node(op, source=source)

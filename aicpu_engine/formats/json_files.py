@@ -1,0 +1,60 @@
+"""Telling the JSON formats apart by their content."""
+
+from typing import Any
+
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.formats import descriptor_json, single_op
+from aicpu_engine.formats.json_text import parse_values, to_text
+from aicpu_engine.graph import Graph
+from aicpu_engine.limits import Limits
+from aicpu_engine.results import refuse
+
+_DESCRIPTOR_KEYS = {"type", "inputs", "outputs"}
+
+
+def read_json(data: bytes, limits: Limits) -> Graph:
+    if batch := descriptor_json.read_usual_batch(data, limits):
+        return descriptor_json.batch_graph(batch)
+    text = to_text(data)
+    try:
+        values = parse_values(text, limits)
+    except AicpuError as error:
+        if error.code == "TOO_LARGE" or not (values := _parse_each_line(text, limits)):
+            raise
+    if len(values) > 1:
+        nodes = (descriptor_json.node_of(value, limits, f"line {line}") for line, value in values)
+        return Graph(descriptor_json.LINES_FORMAT, tuple(nodes))
+
+    document = values[0][1] if values else None
+    if single_op.matches(document):
+        return single_op.read(document, limits)
+    if _is_descriptor(document):
+        return Graph(descriptor_json.FORMAT, (descriptor_json.node_of(document, limits),))
+    if descriptor_json.is_batch(document) or (isinstance(document, list) and any(map(_is_descriptor, document))):
+        return descriptor_json.batch_graph(descriptor_json.batch_of(document, limits))
+    reason = 'this JSON describes no op: expected descriptors (with "type" and "outputs") or ATC single-op JSON'
+    raise AicpuError("UNKNOWN_FORMAT", reason)
+
+
+def _is_descriptor(value: Any) -> bool:
+    return isinstance(value, dict) and any(key.lower() in _DESCRIPTOR_KEYS for key in value)
+
+
+def _parse_each_line(text: str, limits: Limits) -> list[tuple[int, Any]]:
+    """Read JSON Lines in which some lines are broken. Return nothing if the text is not JSON Lines."""
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+
+    def parse(number: int, line: str) -> list[tuple[int, Any]]:
+        try:
+            return parse_values(line, limits, number)
+        except AicpuError as error:
+            return [(number, refuse("", "", error if error.source else error.within(f"line {number}")))]
+
+    def is_whole(number: int, line: str) -> bool:
+        return line.lstrip().startswith("{") and any(_is_descriptor(value) for _, value in parse(number, line))
+
+    # In a broken document of several lines, the first line is cut off and the last closes a bracket.
+    if len(lines) < 2 or not (is_whole(*lines[0]) or (is_whole(*lines[-1]) and lines[0][1].rstrip()[-1] != "[")):
+        return []
+    descriptor_json.check_count(lines, limits)
+    return [value for number, line in lines for value in parse(number, line)]

@@ -1,0 +1,111 @@
+"""Parsing JSON exactly: integers of any size, repeated keys noticed, errors placed by line and column."""
+
+import json
+import re
+from collections import Counter
+from typing import Any
+
+from aicpu_engine.descriptors import invalid
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.limits import Limits
+from aicpu_engine.text import decode_text, quoted
+
+_BLANKS = re.compile("[ \t\r\n\ufeff]*")  # files joined by `cat` keep their BOMs
+
+
+class _Repeats(dict[str, Any]):
+    """An object that names a key twice. It is refused later, with the op that holds it."""
+
+    key: str
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) == len(pairs):
+        return record
+    repeats = _Repeats(record)
+    repeats.key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+    return repeats
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def to_text(data: bytes) -> str:
+    try:
+        text = decode_text(data)
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(error.encoding, "replace")
+        reason = f"the text is not valid {error.encoding.upper()}; save it as UTF-8"
+        raise AicpuError("SYNTAX_ERROR", reason, source=place(before, len(before))) from None
+    if not text.strip():
+        raise AicpuError("EMPTY_INPUT", "the input is empty")
+    return text
+
+
+def place(text: str, offset: int, first_line: int = 1) -> str:
+    line = first_line + text.count("\n", 0, offset)
+    column = offset - text.rfind("\n", 0, offset)
+    return f"line {line}, column {column}"
+
+
+def parse_values(text: str, limits: Limits, first_line: int = 1) -> list[tuple[int, Any]]:
+    """Parse one JSON value, or several objects that follow each other. Return each with its line."""
+    values: list[tuple[int, Any]] = []
+    line, start, end = first_line, 0, 0
+    while (blanks := _BLANKS.match(text, end)) and blanks.end() < len(text):
+        line += text.count("\n", start, blanks.end())
+        start = blanks.end()
+        try:
+            if values and text[start] != "{":
+                raise json.JSONDecodeError("Extra data after the value", text, start)
+            value, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            reason = f"invalid JSON: {error.msg.removesuffix(' at')}"
+            if not text[error.pos :].strip():
+                reason += "; the text ends too early"
+            raise AicpuError("SYNTAX_ERROR", reason, source=place(text, error.pos, first_line)) from None
+        except RecursionError:
+            raise limits.exceeded("max_nesting", "the nesting depth") from None
+        except ValueError:  # Python refuses to convert thousands of digits
+            digits = re.search(r"[0-9]{640}", text)
+            where = place(text, digits.start() if digits else start, first_line)
+            raise AicpuError("SYNTAX_ERROR", "the number is far too large for int64", source=where) from None
+        values.append((line, value))
+        if len(values) > limits.max_ops:
+            raise limits.exceeded("max_ops", "the number of ops")
+    return values
+
+
+def check_keys(record: dict[str, Any]) -> None:
+    if isinstance(record, _Repeats):
+        raise invalid(f"the key {quoted(record.key)} is given twice; keep one", record.key[:100])
+
+
+def check_structure(value: Any, limits: Limits) -> None:
+    """Refuse repeated keys, and nesting past the limit, anywhere in an op."""
+    pending: list[tuple[Any, tuple[str | int, ...]]] = [(value, ())]
+    while pending:
+        item, path = pending.pop()
+        if len(path) >= limits.max_nesting:
+            raise limits.exceeded("max_nesting", "the nesting depth", path[:4])
+        members: Any
+        if isinstance(item, dict):
+            try:
+                check_keys(item)
+            except AicpuError as error:
+                raise error.under(*path) from None
+            members = item.items()
+        else:
+            members = enumerate(item) if isinstance(item, list) else ()
+        pending += [(member, (*path, key)) for key, member in members if isinstance(member, dict | list)]
+
+
+def check_ranks(record: Any, sides: tuple[str, str], limits: Limits) -> None:
+    """Refuse a shape, range or max shape that is longer than the limit."""
+    for side in sides:
+        tensors = record.get(side) if isinstance(record, dict) else None
+        for index, tensor in enumerate(tensors if isinstance(tensors, list) else ()):
+            for key in ("shape", "shape_range", "max_shape") if isinstance(tensor, dict) else ():
+                if isinstance(dims := tensor.get(key), list) and len(dims) > limits.max_rank:
+                    raise limits.exceeded("max_rank", f"the rank, {len(dims)},", (side, index, key))

@@ -1,0 +1,112 @@
+"""ATC single-op JSON (`atc --singleop`) and msopst case files, which extend it with lists of dtypes."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_field, parse_list, parse_object, parse_text
+from aicpu_engine.errors import AicpuError, KeyPath
+from aicpu_engine.formats.descriptor_json import check_count
+from aicpu_engine.formats.json_text import check_ranks, check_structure
+from aicpu_engine.formats.single_op_parts import atc_refuses, read_attrs, read_tensor
+from aicpu_engine.graph import Graph, Node
+from aicpu_engine.limits import Limits
+from aicpu_engine.results import Notice, Refusal, refuse
+
+_SIDES = ("input_desc", "output_desc")
+_MARKS = {*_SIDES, "compile_flag", "case_name"}
+
+
+def matches(document: Any) -> bool:
+    entries = [entry for entry in (document if isinstance(document, list) else [document]) if isinstance(entry, dict)]
+    ours = sum("outputs" in entry or "inputs" in entry for entry in entries)
+    return ours < sum(isinstance(entry.get("op"), str) or not _MARKS.isdisjoint(entry) for entry in entries)
+
+
+def read(document: Any, limits: Limits) -> Graph:
+    listed = isinstance(document, list)
+    entries = document if listed else [document]
+    check_count(entries, limits)
+    tensors = [tensor for entry in entries for tensor in _tensors(entry)]
+    if all("shape" not in tensor for tensor in tensors) and any(
+        "param_type" in tensor or isinstance(tensor.get("type"), list) for tensor in tensors
+    ):
+        reason = (
+            "this is an op definition (for msopgen), which has no shapes and so no sizes; "
+            'give a single-op JSON or msopst case file, in which each tensor has a "shape"'
+        )
+        raise AicpuError("NO_SHAPES", reason)
+    is_cases = any(isinstance(entry, dict) and "case_name" in entry for entry in entries) or any(
+        isinstance(tensor.get("type"), list) for tensor in tensors
+    )
+
+    nodes: list[Node | Refusal] = []
+    notes = [] if listed else [Notice("ATC_REFUSES", None, "ATC needs a list of ops. Put this one in [ ].")]
+    for index, entry in enumerate(entries):
+        if isinstance(entry, dict) and "compile_flag" in entry and (entry["compile_flag"] == 1 or len(entry) == 1):
+            if "op" in entry:
+                message = f"[{index}] has compile_flag 1, so ATC skips its op, as we do. Give the flag its own entry."
+                notes.append(Notice("OP_SKIPPED", None, message))
+            continue
+        nodes += _read_entry(entry, (index,) if listed else (), is_cases, limits)
+        check_count(nodes, limits)
+    return Graph("msopst_case_json" if is_cases else "atc_single_op_json", tuple(nodes), tuple(notes))
+
+
+def _tensors(entry: Any) -> Iterator[dict[str, Any]]:
+    for side in _SIDES if isinstance(entry, dict) else ():
+        if isinstance(entry.get(side), list):
+            yield from (tensor for tensor in entry[side] if isinstance(tensor, dict))
+
+
+def _read_entry(entry: Any, path: KeyPath, is_case: bool, limits: Limits) -> Iterator[Node | Refusal]:
+    """Yield the entry's op, once for each dtype that an msopst case lists."""
+    record = entry if isinstance(entry, dict) else {}
+    op_type = record.get("op")
+    name = record.get("case_name") or record.get("name") or op_type
+    try:
+        check_ranks(entry, _SIDES, limits)
+        check_structure(entry, limits)
+        if not parse_field(parse_object(entry), "op", parse_text):
+            raise atc_refuses("the op type is empty", "op")
+        for key in record.keys() & {"name", "case_name"}:
+            parse_field(record, key, lambda value: value is None or parse_text(value))
+    except AicpuError as error:
+        yield refuse(name, op_type, error.under(*path))
+        return
+    listed = (len(tensor["type"]) for tensor in _tensors(entry) if isinstance(tensor.get("type"), list))
+    count = max([1, *listed])
+    for column in range(count):
+        try:
+            yield _read_op(record, str(name), path, (column, count) if is_case else None)
+        except AicpuError as error:
+            yield refuse(name, op_type, error.under(*path))
+
+
+def _read_op(entry: Mapping[str, Any], name: str, path: KeyPath, column: tuple[int, int] | None) -> Node:
+    notes: list[Notice] = []
+    sides: list[tuple[TensorDesc, ...]] = []
+    for side in _SIDES:
+        records = parse_field(entry, side, lambda value: parse_list(value, parse_object)) if side in entry else ()
+        tensors = []
+        seen: Counter[str] = Counter()
+        for index, record in enumerate(records):
+            where = (side, index)
+            try:
+                port = parse_field(record, "name", parse_text) if record.get("name") else None
+                if side == "input_desc" and record.get("dynamic_input"):
+                    group = parse_field(record, "dynamic_input", parse_text)
+                    port = f"{group}{seen[group]}"
+                    seen[group] += 1
+                tensor, remarks = read_tensor(record, port, (*path, *where), column)
+            except AicpuError as error:
+                raise error.under(*where) from None
+            tensors.append(tensor)
+            notes += [Notice("ATC_REFUSES", index if side == "output_desc" else None, text) for text in remarks]
+        sides.append(tuple(tensors))
+    attrs = parse_field(entry, "attr", lambda value: read_attrs(value, column is not None)) if "attr" in entry else {}
+    op = OpDesc(entry["op"], name, sides[0], sides[1] if "output_desc" in entry else None, attrs)
+    return Node(op, path, notes=tuple(notes), keys=_FILE_KEYS)
+
+
+_FILE_KEYS = {"inputs": "input_desc", "outputs": "output_desc", "dtype": "type", "attrs": "attr"}

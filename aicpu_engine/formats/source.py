@@ -1,0 +1,66 @@
+"""Turning a path, bytes or a stream into one seekable file, unzipped."""
+
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO
+
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.kernels.files import FilePath, file_error
+from aicpu_engine.limits import Limits
+
+Source = FilePath | bytes | bytearray | memoryview | IO[bytes]
+
+GZIP_MAGIC = b"\x1f\x8b"
+_CHUNK = 2**20
+
+
+@contextmanager
+def open_source(source: Source, limits: Limits) -> Iterator[IO[bytes]]:
+    """Yield the content as a seekable file, so that a reader can pass over what it does not need."""
+    with ExitStack() as stack:
+        file: IO[bytes]
+        try:
+            if isinstance(source, bytes | bytearray | memoryview):
+                file = io.BytesIO(source)
+            elif hasattr(source, "read"):
+                file = source  # type: ignore[assignment]
+            else:
+                file = stack.enter_context(open(source, "rb"))
+            if isinstance(file, io.IOBase) and not file.seekable():
+                file = _spool(file, stack, None)
+            if peek(file, 2) == GZIP_MAGIC:
+                file = _gunzip(file, stack, limits)
+        except (OSError, ValueError) as error:
+            raise file_error("", error) from None
+        yield file
+
+
+def peek(file: IO[bytes], count: int) -> bytes:
+    file.seek(0)
+    head = file.read(count)
+    file.seek(0)
+    return head
+
+
+def _gunzip(file: IO[bytes], stack: ExitStack, limits: Limits) -> IO[bytes]:
+    import gzip
+    import zlib
+
+    try:
+        with gzip.GzipFile(fileobj=file, mode="rb") as unzipped:
+            return _spool(unzipped, stack, limits)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise AicpuError("DAMAGED_FILE", f"the gzip data is truncated or damaged ({error}); copy it again") from None
+
+
+def _spool(stream: "IO[bytes] | io.BufferedIOBase", stack: ExitStack, limits: Limits | None) -> IO[bytes]:
+    from tempfile import SpooledTemporaryFile
+
+    copy = stack.enter_context(SpooledTemporaryFile(16 * _CHUNK))  # noqa: SIM115
+    while chunk := stream.read(_CHUNK):
+        if limits and copy.tell() + len(chunk) > limits.max_unzipped:
+            raise limits.exceeded("max_unzipped", "the size in bytes after gunzip")
+        copy.write(chunk)
+    copy.seek(0)
+    return copy

@@ -1,0 +1,1 @@
+"""Vendor order, kernel catalogues and the choice of a kernel."""

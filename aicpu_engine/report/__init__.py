@@ -1,0 +1,1 @@
+"""Running the steps on a Graph, and rendering the report."""

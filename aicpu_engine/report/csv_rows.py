@@ -1,0 +1,46 @@
+"""A report as CSV rows: one for each output, and one for an op that has none or was refused."""
+
+from collections.abc import Iterator
+
+from aicpu_engine.results import Refusal, Report
+from aicpu_engine.text import dims_text, printable
+
+HEADER = (
+    *("file", "op", "type", "output", "output_name", "dtype", "shape", "shape_range"),
+    *("size", "rule", "bound", "max_size", "explanation", "warnings", "error"),
+)
+
+
+def csv_rows(report: Report) -> Iterator[list[object]]:
+    for result in report.results:
+        op = {"file": report.file, "op": result.name, "type": result.type}
+        if isinstance(result, Refusal):
+            yield _row(**op, error=f"{result.error.code}: {result.error.detail}")
+            continue
+        if not result.outputs:
+            yield _row(**op, warnings=" ".join(notice.code for notice in result.warnings))
+        for index, output in enumerate(result.outputs):
+            yield _row(
+                **op,
+                output=index,
+                output_name=output.name,
+                dtype=output.dtype.name,
+                shape=dims_text(output.shape),
+                shape_range=dims_text(output.shape_range) if output.shape_range else None,
+                size=output.size,
+                rule=output.rule,
+                bound=output.bound,
+                max_size=output.max_size,
+                explanation=output.explanation,
+                warnings=" ".join(notice.code for notice in result.warnings if notice.output in (None, index)),
+            )
+
+
+def _row(**cells: object) -> list[object]:
+    return [_inert(cell) if isinstance(cell := cells.get(key), str) else cell for key in HEADER]
+
+
+def _inert(text: str) -> str:
+    """Keep a spreadsheet from running the text as a formula."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,75 @@
+"""A report as a table for people."""
+
+from collections.abc import Iterator
+
+from aicpu_engine.report.columns import Line, columns
+from aicpu_engine.results import OpResult, OutputSize, Refusal, Report
+from aicpu_engine.text import binary_size, counted, dims_text, printable
+
+_HEADER = ["op", "type", "output", "dtype", "shape", "bytes", "size", "bound", "safe size"]
+_NUMBERS = (5, 6, 8)
+
+
+def table_lines(report: Report) -> Iterator[Line]:
+    """Yield the heading, a row for each output, the total, and then the errors and warnings."""
+    summary = report.summary
+    counts = f"{summary.sized:,} of {counted(summary.ops, 'op')} sized"
+    if summary.refused:
+        counts += f", {summary.refused:,} refused"
+    yield "head", printable(f"{report.file or 'input'} ({report.format}): {counts}")
+
+    rows = [("head", [*_HEADER, ""])]
+    for index, result in enumerate(report.results):
+        rows += _rows(_label(result, index), result)
+    if summary.sized:
+        safe = "unknown" if summary.refused else _safe(summary.total_max_size)
+        total = [str(summary.total_size), binary_size(summary.total_size), "", safe, ""]
+        rows.append(("head", ["total", "", "", "", "", *total]))
+    if report.results:
+        yield from zip((tone for tone, _ in rows), columns([cells for _, cells in rows], _NUMBERS), strict=True)
+
+    remarks = list(_remarks(report))
+    if remarks:
+        yield "", ""
+    yield from ((tone, printable(f"{tone}: {text}")) for tone, text in remarks)
+
+
+def _label(result: OpResult | Refusal, index: int) -> str:
+    return result.name or f"#{index}"
+
+
+def _safe(max_size: int | None) -> str:
+    return "unbounded" if max_size is None else str(max_size)
+
+
+def _shape(output: OutputSize) -> str:
+    """Show an unknown dim as its range, in ATC's `min~max` form, where it has a limit."""
+    if len(output.shape_range) != len(output.shape) or output.rule == "max_shape":
+        return dims_text(output.shape)
+    pairs = zip(output.shape, output.shape_range, strict=True)
+    return dims_text([f"{low}~{high}" if dim == -1 and high >= 0 else dim for dim, (low, high) in pairs])
+
+
+def _rows(label: str, result: OpResult | Refusal) -> Iterator[tuple[str, list[str]]]:
+    if isinstance(result, Refusal):
+        yield "error", [label, result.type, "-", "", "", "", "", "refused", "", ""]
+        return
+    if not result.outputs:
+        yield "", [label, result.type, "-", "", "", "0", "0 B", "", "0", ""]
+    for index, output in enumerate(result.outputs):
+        tensor = [output.name or str(index), output.dtype.name, _shape(output)]
+        sizes = [str(output.size), binary_size(output.size), output.bound, _safe(output.max_size)]
+        tone = "warning" if output.bound == "none" else ""
+        yield tone, [label, result.type, *tensor, *sizes, output.explanation or ""]
+
+
+def _remarks(report: Report) -> Iterator[Line]:
+    for index, result in enumerate(report.results):
+        label = _label(result, index)
+        if isinstance(result, Refusal):
+            yield "error", f"{label}: {result.error.detail} [{result.error.code}]"
+            continue
+        for notice in result.warnings:
+            where = label if notice.output is None else f"{label}, output {notice.output}"
+            yield "warning", f"{where}: {notice.message} [{notice.code}]"
+    yield from (("warning", f"{notice.message} [{notice.code}]") for notice in report.warnings)

@@ -1,0 +1,103 @@
+"""The answers: one shape behind the library, the command and the service."""
+
+from typing import Literal
+
+import msgspec
+
+from aicpu_engine.descriptors import Dims, Ranges
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.text import printable
+
+Rule = Literal["shape", "max_shape", "shape_range", "result_summary"]
+Bound = Literal["exact", "upper", "deferred", "none"]
+
+
+class Record(msgspec.Struct, gc=False, omit_defaults=True):
+    """A plain value that is part of no reference cycle, so the garbage collector can skip it."""
+
+
+class Notice(Record):
+    """A warning. `code` is stable; `output` is the index of the output concerned, if there is one."""
+
+    code: str
+    output: int | None
+    message: str
+
+
+class OutputSize(Record):
+    """One output. `size` is GE's number; `max_size` is always enough, or null if nothing bounds it."""
+
+    dtype: DataType
+    shape: Dims
+    size: int
+    rule: Rule
+    bound: Bound
+    max_size: int | None
+    shape_range: Ranges = ()
+    name: str | None = None
+    explanation: str | None = None
+
+
+class OpResult(Record):
+    """The sizes of one op's outputs."""
+
+    name: str
+    type: str
+    output_memsize_vector: list[int]
+    output_alignment_vector: list[int]
+    is_unknown_shape: bool
+    outputs: list[OutputSize]
+    warnings: list[Notice]
+
+
+class Failure(Record):
+    """Why an op was refused. `ge_status` is null where GE has no number for the failure."""
+
+    code: str
+    ge_status: int | None
+    detail: str
+    pointer: str
+
+
+class Refusal(Record):
+    """An op that could not be sized."""
+
+    name: str
+    type: str
+    error: Failure
+
+
+def refuse(name: object, op_type: object, error: AicpuError) -> Refusal:
+    """Build a refusal, from a name and type that may themselves be what is wrong."""
+    return Refusal(_label(name), _label(op_type), Failure(error.code, error.ge_status, error.detail, error.pointer))
+
+
+def _label(value: object) -> str:
+    if not isinstance(value, str):
+        return ""
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        return printable(value)
+    return value
+
+
+class Summary(Record):
+    """Counts and totals. `total_max_size` is null if an output has no bound or an op was refused."""
+
+    ops: int
+    sized: int
+    refused: int
+    total_size: int
+    total_max_size: int | None
+
+
+class Report(Record):
+    """The results of a batch or a file, in input order."""
+
+    format: str
+    results: list[OpResult | Refusal]
+    summary: Summary
+    warnings: list[Notice]
+    file: str | None = None

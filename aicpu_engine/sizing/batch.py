@@ -1,0 +1,110 @@
+"""`tensor_size` for many shapes at once, with numpy."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from aicpu_engine.descriptors import INT64_MAX, UNKNOWN_RANK, invalid, parse_dims
+from aicpu_engine.dtypes import DataType, find_dtype, parse_dtype
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.sizing.tensor import tensor_size
+
+Int64s = NDArray[np.int64]
+
+_BLOCK_DIMS = 32768  # a block and its temporaries stay in the CPU's cache
+_NEAR_OVERFLOW = float(INT64_MAX) * (1 - 1e-9)  # leaves room for the rounding of a float product
+
+
+def tensor_sizes(dtype: DataType | str | int | Sequence[Any] | NDArray[Any], shapes: ArrayLike) -> Int64s:
+    """Return `tensor_size` of each row of `shapes`, an integer array `[n, rank]`.
+
+    `dtype` is one type, or one for each row. Pad a shorter shape with 1s. Raises the
+    AicpuError that `tensor_size` raises for the first bad row, and names that row.
+
+    >>> tensor_sizes("float32", [[2, 3], [4, -1]]).tolist()
+    [24, 16]
+    """
+    dims = _as_dims(shapes, dtype)
+    per_row = _is_per_row(dtype)
+    widths = _widths(dtype, len(dims)) if per_row else np.int64(parse_dtype(dtype).aicpu_size or 0)
+    sizes = np.empty(len(dims), np.int64)
+    step = max(1, _BLOCK_DIMS // max(1, dims.shape[1]))
+    for start in range(0, len(dims), step):
+        rows = slice(start, start + step)
+        for row in start + _size_block(dims[rows], widths[rows] if per_row else widths, sizes[rows]):
+            sizes[row] = _size_row(dtype, dims[row].tolist(), int(row))
+    return sizes
+
+
+def _size_block(block: Int64s, widths: Any, out: Int64s) -> NDArray[np.intp]:
+    """Fill `out`, and return the rows that may be errors, which the scalar rule must settle."""
+    columns = block.T.copy()
+    doubtful = np.zeros(len(block), bool)
+    doubtful |= widths == 0
+    lowest = columns.min(initial=0)
+    if lowest < 0:
+        counted = columns >= 0
+        for axis in range(1, len(columns)):
+            counted[axis] &= counted[axis - 1]
+        if lowest < UNKNOWN_RANK:
+            invalid_dims = columns < UNKNOWN_RANK
+            invalid_dims[1:] &= counted[:-1]
+            doubtful |= invalid_dims.any(axis=0)
+        # Turn each dim from the first unknown one on into 1.
+        columns -= 1
+        columns *= counted
+        columns += 1
+    if prod(columns.max(axis=1, initial=1).tolist()) * int(widths.max()) > INT64_MAX:
+        with np.errstate(over="ignore", invalid="ignore"):
+            steps = np.cumprod(columns, axis=0, dtype=np.float64)
+            doubtful |= ~(np.maximum(steps.max(axis=0), steps[-1] * widths) < _NEAR_OVERFLOW)
+    np.multiply.reduce(columns, axis=0, out=out)
+    out *= widths
+    return np.flatnonzero(doubtful)
+
+
+def _is_per_row(dtype: Any) -> bool:
+    return dtype.ndim > 0 if isinstance(dtype, np.ndarray) else isinstance(dtype, list | tuple)
+
+
+def _size_row(dtype: Any, shape: Any, row: int) -> int:
+    try:
+        return tensor_size(dtype[row] if _is_per_row(dtype) else dtype, shape)
+    except AicpuError as error:
+        raise AicpuError(error.code, error.detail, source=f"row {row}") from None
+
+
+def _widths(dtypes: Any, rows: int) -> Int64s:
+    """Return each row's element size, with 0 for a type that has none or is unknown."""
+    if len(dtypes) != rows:
+        raise invalid(f"{len(dtypes)} dtypes were given for {rows} shapes; give one dtype, or one for each row")
+    values = dtypes.tolist() if isinstance(dtypes, np.ndarray) else dtypes
+    keys = list(zip(map(type, values), values, strict=True))  # the type keeps True and 1.0 apart from 1
+    try:
+        table = {key: getattr(find_dtype(key[1]), "aicpu_size", None) or 0 for key in set(keys)}
+    except TypeError:
+        raise invalid("the dtypes must be a flat list, with one for each row") from None
+    return np.fromiter(map(table.__getitem__, keys), np.int64, rows)
+
+
+def _as_dims(shapes: Any, dtype: Any) -> Int64s:
+    """Convert to int64 without numpy's silent casts from floats, bools and larger integers."""
+    if not isinstance(shapes, np.ndarray):
+        shapes = np.array(shapes, dtype=object)
+    if shapes.shape == (0,):
+        return np.empty((0, 0), np.int64)
+    if shapes.ndim != 2:
+        raise invalid("shapes must be an array [n, rank] with rows of one length; pad a shorter shape with 1s")
+    kind = shapes.dtype.kind
+    if not (kind == "i" or (kind == "u" and shapes.max(initial=0) <= INT64_MAX)):
+        for row, shape in enumerate(shapes.tolist()):
+            try:
+                parse_dims(shape)
+            except AicpuError:
+                tensor_sizes(dtype[:row] if _is_per_row(dtype) else dtype, shapes[:row])  # an earlier row goes first
+                _size_row(dtype, shape, row)
+    dims: Int64s = shapes.astype(np.int64, copy=False)
+    return dims

@@ -1,0 +1,99 @@
+"""SetOutPutsSize: the sizes of an op's outputs, and how far each can be trusted."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from aicpu_engine.descriptors import OpDesc, invalid, parse_op
+from aicpu_engine.dtypes import SUB_BYTE
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.results import Bound, Notice, OpResult, OutputSize, Rule
+from aicpu_engine.sizing.bounds import largest_size, upper_dims
+from aicpu_engine.sizing.diagnose import attr_warnings, output_warnings, unreadable_shape_type, unsafe_error
+from aicpu_engine.sizing.helpers import NO_TILING, SHAPE_TYPE, UNKNOWN_SHAPE, is_unknown_shape
+from aicpu_engine.sizing.tensor import size_from_dims
+
+ALIGNMENT = 64
+RESULT_SUMMARY_BYTES = 32
+DEPEND_SHAPE_RANGE = 3
+DEPEND_COMPUTE = 4
+
+
+def size_op(op: OpDesc | Mapping[str, Any], *, strict: bool = False) -> OpResult:
+    """Size an op's outputs as GE does, and say whether each size is safe to allocate.
+
+    Raises AicpuError where GE fails, for a malformed descriptor, and, with `strict`,
+    for an output whose `bound` is "none".
+
+    >>> size_op({"type": "Abs", "outputs": [{"dtype": "float32", "shape": [2, 3]}]}).output_memsize_vector
+    [24]
+    """
+    if not isinstance(op, OpDesc):
+        op = parse_op(op)
+    if op.outputs is None:
+        raise invalid('the key "outputs" is missing', "outputs")
+
+    warnings: list[Notice] = []
+    shape_type, summarised = 0, False
+    if attrs := op.attrs:
+        flag, declared, no_tiling = (
+            attrs.get(UNKNOWN_SHAPE),
+            attrs.get(SHAPE_TYPE),
+            attrs.get(NO_TILING, False),
+        )
+        if UNKNOWN_SHAPE in attrs:  # GE tests only that it is there
+            if type(declared) is not int or not -(2**31) <= declared < 2**31:
+                raise unreadable_shape_type(attrs)
+            shape_type = declared
+            summarised = declared == DEPEND_COMPUTE and no_tiling is not True
+        if flag is not True or type(no_tiling) is not bool:
+            warnings = attr_warnings(attrs)
+
+    sizes: list[int] = []
+    outputs: list[OutputSize] = []
+    rule: Rule
+    bound: Bound
+    dims: Sequence[int]
+    for tensor in op.outputs:
+        dtype, shape, ranges = tensor.dtype, tensor.shape, tensor.shape_range
+
+        # GE's number, by the first of its four rules that applies.
+        if summarised:
+            rule, size, complete = "result_summary", RESULT_SUMMARY_BYTES, True
+        else:
+            if tensor.max_shape:
+                rule, dims = "max_shape", tensor.max_shape
+                ranges = tuple([(dim, dim) for dim in dims])
+            elif ranges and shape_type == DEPEND_SHAPE_RANGE:
+                rule, dims = "shape_range", [high for _, high in ranges]
+            else:
+                rule, dims = "shape", shape
+            try:
+                size, complete = size_from_dims(dtype, dims)
+            except AicpuError as error:
+                field = "dtype" if dtype.aicpu_size is None else rule
+                raise error.under("outputs", len(sizes), field) from None
+        sizes.append(size)
+
+        # Ours: what is always enough.
+        if rule == "shape" and complete and not ranges and dtype not in SUB_BYTE:
+            outputs.append(OutputSize(dtype, shape, size, rule, "exact", size, (), tensor.name))
+            continue
+        upper, conflicts = upper_dims(tensor)
+        max_size = largest_size(dtype.aicpu_size, upper)
+        if summarised:
+            bound = "deferred"
+        elif max_size is None or size < max_size:
+            bound = "none"
+        elif size == max_size and -1 not in shape:
+            bound = "exact"
+        else:
+            bound = "upper"
+        output = OutputSize(dtype, shape, size, rule, bound, max_size, ranges, tensor.name)
+        if conflicts or not complete or bound == "none" or dtype in SUB_BYTE:
+            found = output_warnings(op, len(outputs), tensor, output)
+            if strict and bound == "none":
+                raise unsafe_error(len(outputs), found)
+            warnings += found
+        outputs.append(output)
+
+    return OpResult(op.name, op.type, sizes, [ALIGNMENT] * len(sizes), is_unknown_shape(op), outputs, warnings)

@@ -1,0 +1,168 @@
+"""The OpenAPI description. Answer schemas come from the result types, and examples from the real code."""
+
+from typing import Any, Literal
+
+import msgspec
+from fastapi import FastAPI
+
+from aicpu_engine.api import query
+from aicpu_engine.api.responses import PROBLEM_TYPE, Problem, error_problem
+from aicpu_engine.descriptors import parse_op
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.formats.descriptor_json import Batch
+from aicpu_engine.limits import Limits
+from aicpu_engine.report.run import Options, size_batch, size_source
+from aicpu_engine.results import Report
+from aicpu_engine.sizing.op import size_op
+
+Schema = dict[str, Any]
+
+DESCRIPTION = (
+    "Output memory sizes of Ascend AICPU ops, as Huawei's Graph Engine (GE) computes them. `size` is always GE's "
+    "number; `bound` says whether it is safe, and `max_size` is the buffer that is always enough. Sizes are "
+    "64-bit integers: JavaScript, this page included, rounds those past 2^53."
+)
+
+
+class DtypeInfo(msgspec.Struct):
+    """A data type. `aicpu_size` is in bytes; it and `bits` are null where GE has no width."""
+
+    name: str
+    ge_enum: int
+    proto_enum: int
+    aicpu_size: int | None
+    bits: int | None
+
+
+class Health(msgspec.Struct):
+    status: Literal["ok"]
+
+
+_ANSWERS = [Report, Problem, DtypeInfo, Health]
+
+
+def _ref(name: str) -> Schema:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _array(items: Schema, description: str = "", **more: Any) -> Schema:
+    return {"type": "array", "items": items, **more} | ({"description": description} if description else {})
+
+
+def _object(required: list[str], **properties: Schema) -> Schema:
+    return {"type": "object", "required": required, "additionalProperties": False, "properties": properties}
+
+
+_REQUEST_SCHEMAS = {
+    "Dim": {
+        "description": "An int64, as a number or a decimal string. -1 is unknown; -2 is unknown rank.",
+        "anyOf": [{"type": "integer", "format": "int64"}, {"type": "string", "pattern": "^-?[0-9]+$"}],
+    },
+    "Tensor": _object(
+        ["dtype", "shape"],
+        dtype={
+            "description": "GE's name in any letter case, an ATC, numpy or torch spelling, or a ge::DataType number.",
+            "anyOf": [_ref("DataType"), {"type": "string"}, {"type": "integer"}],
+        },
+        shape=_array(_ref("Dim")),
+        shape_range=_array(_array(_ref("Dim"), minItems=2, maxItems=2), "[min, max] for every dim; max -1 is open."),
+        max_shape=_array(_ref("Dim"), "GE's `_tensor_max_shape`."),
+        name={"type": "string"},
+        format={"type": "string"},
+    ),
+    "Descriptor": _object(
+        ["type", "outputs"],
+        name={"type": "string"},
+        type={"type": "string"},
+        inputs=_array(_ref("Tensor")),
+        outputs=_array(_ref("Tensor")),
+        attrs={
+            "type": "object",
+            "description": "Sizing reads `_aicpu_unknown_shape`, `_unknown_shape_type` and `_op_no_tiling`.",
+        },
+    ),
+}
+
+_WHERE = {
+    "name": "where_1",
+    "type": "Where",
+    "inputs": [{"dtype": "DT_BOOL", "shape": [64, 128]}],
+    "outputs": [{"dtype": "DT_INT64", "shape": [-1, 2], "shape_range": [[0, 8192], [2, 2]]}],
+    "attrs": {"_aicpu_unknown_shape": True, "_unknown_shape_type": 3},
+}
+_OPEN = {"name": "pad_1", "type": "Pad", "outputs": [{"dtype": "float32", "shape": [4, -1, 16]}]}
+_SINGLE_OP = [{"op": "Abs", "output_desc": [{"format": "ND", "type": "float16", "shape": [8, 16]}]}]
+_OPTIONS = Options(limits=Limits())
+
+_ERRORS = {
+    422: (
+        "The input or an option is wrong, or GE refuses the op.",
+        "INVALID_DESCRIPTOR",
+        "expected an integer",
+    ),
+}
+
+
+def _content(media_type: str, schema: Schema, example: object) -> Schema:
+    return {media_type: {"schema": schema, "example": msgspec.json.decode(msgspec.json.encode(example))}}
+
+
+def _json(schema: Schema, example: object) -> Schema:
+    return _content("application/json", schema, example)
+
+
+def _operation(
+    answer: Schema,
+    errors: tuple[int, ...] = (),
+    body: Schema | None = None,
+    known: query.Parameters | None = None,
+) -> Schema:
+    responses = {"200": {"description": "Success.", "content": answer}}
+    for status in errors:
+        description, code, reason = _ERRORS[status]
+        example = msgspec.json.decode(error_problem(AicpuError(code, reason)).body)
+        responses[str(status)] = {
+            "description": description,
+            "content": _content(PROBLEM_TYPE, _ref("Problem"), example),
+        }
+    operation: Schema = {"responses": responses}
+    if body:
+        operation["requestBody"] = {"required": True, "content": body}
+    if known:
+        operation["parameters"] = [
+            {"name": name, "in": "query", "schema": schema, "description": text}
+            for name, (schema, text) in known.items()
+        ]
+    return operation
+
+
+_POST_ERRORS = (422,)
+_OPS = _array(_ref("Descriptor"))
+_UPLOAD = _content(
+    "application/octet-stream",
+    {"type": "string", "format": "binary"},
+    msgspec.json.encode(_SINGLE_OP).decode(),
+)
+
+SIZE = _operation(_json(_ref("OpResult"), size_op(_WHERE)), _POST_ERRORS, _json(_ref("Descriptor"), _WHERE), query.SIZE)
+BATCH = _operation(
+    _json(_ref("Report"), size_batch(Batch((), [parse_op(_WHERE), parse_op(_OPEN)]), _OPTIONS)),
+    _POST_ERRORS,
+    _json({"anyOf": [_object(["ops"], ops=_OPS), _OPS]}, {"ops": [_WHERE, _OPEN]}),
+    query.SIZE,
+)
+FILE = _operation(
+    _json(_ref("Report"), size_source(msgspec.json.encode(_SINGLE_OP), _OPTIONS)),
+    _POST_ERRORS,
+    _UPLOAD,
+    query.SIZE,
+)
+DTYPES = _operation(_json(_array(_ref("DtypeInfo")), [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]))
+HEALTH = _operation(_json(_ref("Health"), Health("ok")))
+
+
+def complete(app: FastAPI) -> None:
+    """Add what FastAPI cannot derive, since the routes read raw bodies and answer with msgspec types."""
+    document = app.openapi()  # FastAPI keeps this dict and serves it
+    _, answers = msgspec.json.schema_components(_ANSWERS, ref_template="#/components/schemas/{name}")
+    document["components"] = {"schemas": answers | _REQUEST_SCHEMAS}

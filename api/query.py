@@ -1,0 +1,45 @@
+"""Query parameters, which are named as the command's flags."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from starlette.requests import Request
+
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.text import quoted, suggestion
+
+_BOOLS = {
+    "true": True,
+    "1": True,
+    "yes": True,
+    "on": True,
+    "": True,
+    "false": False,
+    "0": False,
+    "no": False,
+    "off": False,
+}
+_FLAG = {"type": "boolean", "default": False}
+
+# For each parameter: its schema and its description.
+Parameters = Mapping[str, tuple[dict[str, Any], str]]
+SIZE: Parameters = {
+    "strict": (_FLAG, "Refuse an op if a size of it may be too small."),
+    "explain": (_FLAG, "Add the arithmetic behind each size, as `explanation`."),
+}
+
+
+def read_query(request: Request, known: Parameters) -> dict[str, Any]:
+    """Return the options asked for. An unknown one is an error: a misspelt `strict` must not pass."""
+    options: dict[str, Any] = {}
+    for spelling, text in request.query_params.multi_items() if request.scope["query_string"] else ():
+        name = spelling.replace("-", "_")
+        if name not in known:
+            hint = suggestion(name, known) or f"; this route takes {', '.join(known)}"
+            raise AicpuError("INVALID_OPTION", f"unknown query parameter {quoted(spelling)}{hint}")
+        if name in options:
+            raise AicpuError("INVALID_OPTION", f"the query parameter {name} is given twice")
+        if text.lower() not in _BOOLS:
+            raise AicpuError("INVALID_OPTION", f"the query parameter {name} is true or false, not {quoted(text)}")
+        options[name] = _BOOLS[text.lower()]
+    return options

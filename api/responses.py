@@ -1,0 +1,50 @@
+"""JSON answers, and errors as RFC 9457 problems."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+import msgspec
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.text import quoted
+
+PROBLEM_TYPE = "application/problem+json"
+_STATUSES = {"UNAUTHORIZED": 401, "NOT_FOUND": 404, "TOO_LARGE": 413, "INTERNAL_ERROR": 500, "BUSY": 503}
+_HEADERS = {"UNAUTHORIZED": {"WWW-Authenticate": "Bearer"}, "BUSY": {"Retry-After": "1"}}
+_encode = msgspec.json.Encoder().encode
+
+
+class Problem(msgspec.Struct):
+    """An error (RFC 9457). `pointer` is a JSON pointer to the bad field, and empty for the body as a whole."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    ge_status: int | None
+    detail: str
+    pointer: str
+
+
+def json_response(value: object) -> Response:
+    return Response(_encode(value), media_type="application/json")
+
+
+def error_problem(error: AicpuError) -> Response:
+    return _problem(error, _STATUSES.get(error.code, 422), _HEADERS.get(error.code))
+
+
+async def http_problem(request: Request, error: Exception) -> Response:
+    """Answer an unknown route or method in the same form as every other error."""
+    assert isinstance(error, HTTPException)
+    reason = f"there is no route {request.method} {quoted(request.scope['path'])}; /docs lists the routes"
+    return _problem(AicpuError(HTTPStatus(error.status_code).name, reason), error.status_code, error.headers)
+
+
+def _problem(error: AicpuError, status: int, headers: Mapping[str, str] | None) -> Response:
+    title = HTTPStatus(status).phrase
+    problem = Problem("about:blank", title, status, error.code, error.ge_status, error.detail, error.pointer)
+    return Response(_encode(problem), status, headers, PROBLEM_TYPE)
