@@ -16,7 +16,7 @@ lint: .venv/.dev
 	rm -rf build/lint && mkdir -p build/lint
 	cp -Rp aicpu_engine build/lint/ && cp -Rp api build/lint/aicpu_engine/
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache aicpu_engine
-	cd build/lint && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/lint && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 
 clean:
 	rm -rf .venv build dist *.egg-info

@@ -12,7 +12,7 @@ from aicpu_engine.errors import AicpuError
 from aicpu_engine.formats.descriptor_json import Batch
 from aicpu_engine.limits import Limits
 from aicpu_engine.report.run import Options, size_batch, size_source
-from aicpu_engine.results import Report
+from aicpu_engine.results import OpResult, Refusal, Report
 from aicpu_engine.sizing.op import size_op
 
 Schema = dict[str, Any]
@@ -38,7 +38,11 @@ class Health(msgspec.Struct):
     status: Literal["ok"]
 
 
-_ANSWERS = [Report, Problem, DtypeInfo, Health]
+# msgspec cannot describe a union of untagged structs, so `complete` fills in the items of `results`.
+_REPORT = msgspec.defstruct(
+    "Report", [(f.name, list if f.name == "results" else f.type, f.default) for f in msgspec.structs.fields(Report)]
+)
+_ANSWERS = [_REPORT, OpResult, Refusal, Problem, DtypeInfo, Health]
 
 
 def _ref(name: str) -> Schema:
@@ -144,25 +148,30 @@ _UPLOAD = _content(
     msgspec.json.encode(_SINGLE_OP).decode(),
 )
 
-SIZE = _operation(_json(_ref("OpResult"), size_op(_WHERE)), _POST_ERRORS, _json(_ref("Descriptor"), _WHERE), query.SIZE)
-BATCH = _operation(
-    _json(_ref("Report"), size_batch(Batch((), [parse_op(_WHERE), parse_op(_OPEN)]), _OPTIONS)),
-    _POST_ERRORS,
-    _json({"anyOf": [_object(["ops"], ops=_OPS), _OPS]}, {"ops": [_WHERE, _OPEN]}),
-    query.SIZE,
-)
-FILE = _operation(
-    _json(_ref("Report"), size_source(msgspec.json.encode(_SINGLE_OP), _OPTIONS)),
-    _POST_ERRORS,
-    _UPLOAD,
-    query.SIZE,
-)
-DTYPES = _operation(_json(_array(_ref("DtypeInfo")), [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]))
-HEALTH = _operation(_json(_ref("Health"), Health("ok")))
+_OPERATIONS = {
+    "/v1/size": _operation(
+        _json(_ref("OpResult"), size_op(_WHERE)), _POST_ERRORS, _json(_ref("Descriptor"), _WHERE), query.SIZE
+    ),
+    "/v1/size/batch": _operation(
+        _json(_ref("Report"), size_batch(Batch((), [parse_op(_WHERE), parse_op(_OPEN)]), _OPTIONS)),
+        _POST_ERRORS,
+        _json({"anyOf": [_object(["ops"], ops=_OPS), _OPS]}, {"ops": [_WHERE, _OPEN]}),
+        query.SIZE,
+    ),
+    "/v1/size/file": _operation(
+        _json(_ref("Report"), size_source(msgspec.json.encode(_SINGLE_OP), _OPTIONS)), _POST_ERRORS, _UPLOAD, query.SIZE
+    ),
+    "/v1/dtypes": _operation(_json(_array(_ref("DtypeInfo")), [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)])),
+    "/healthz": _operation(_json(_ref("Health"), Health("ok"))),
+}
 
 
 def complete(app: FastAPI) -> None:
     """Add what FastAPI cannot derive, since the routes read raw bodies and answer with msgspec types."""
     document = app.openapi()  # FastAPI keeps this dict and serves it
+    for path, methods in document["paths"].items():
+        for operation in methods.values():
+            operation.update(_OPERATIONS[path])
     _, answers = msgspec.json.schema_components(_ANSWERS, ref_template="#/components/schemas/{name}")
+    answers["Report"]["properties"]["results"] = _array({"oneOf": [_ref("OpResult"), _ref("Refusal")]})
     document["components"] = {"schemas": answers | _REQUEST_SCHEMAS}

@@ -29,7 +29,7 @@ def tensor_sizes(dtype: DataType | str | int | Sequence[Any] | NDArray[Any], sha
     """
     dims = _as_dims(shapes, dtype)
     per_row = _is_per_row(dtype)
-    widths = _widths(dtype, len(dims)) if per_row else np.int64(parse_dtype(dtype).aicpu_size or 0)
+    widths: Any = _widths(dtype, len(dims)) if per_row else np.int64(parse_dtype(dtype).aicpu_size or 0)
     sizes = np.empty(len(dims), np.int64)
     step = max(1, _BLOCK_DIMS // max(1, dims.shape[1]))
     for start in range(0, len(dims), step):

@@ -1,0 +1,43 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from tests.support import serving
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=300)
+settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith(("AICPU_ENGINE_", "ASCEND_"))]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def service():
+    with serving() as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails its test on a script error or a request to another machine."""
+    faults = []
+    page = browser.new_page()
+    page.on("pageerror", lambda error: faults.append(error))
+    local = ("http://127.0.0.1", "file:", "data:", "blob:")
+    page.route(lambda url: not url.startswith(local), lambda route: (faults.append(route.request.url), route.abort()))
+    yield page
+    page.close()
+    assert faults == []
