@@ -185,7 +185,8 @@ def parse_tensors(value: Any) -> tuple[TensorDesc, ...]:
 
 
 def _parse_attrs(value: Any) -> dict[str, Any]:
-    return dict(parse_object(value))
+    attrs = parse_object(value).items()  # a numpy scalar counts as the Python value that it holds
+    return {key: attr.item() if getattr(attr, "ndim", None) == 0 else attr for key, attr in attrs}
 
 
 _REQUIRED = object()

@@ -58,6 +58,8 @@ class Limits(msgspec.Struct, frozen=True):
     @classmethod
     def load(cls, **given: int | str | None) -> "Limits":
         """Take each limit from `given`, else from its environment variable, else its default."""
+        for name in given.keys() - cls.__struct_fields__:
+            raise TypeError(f"unexpected keyword argument {name!r}")
         values = {name: os.environ.get(variable(name)) or None for name in cls.__struct_fields__}
         values |= {name: str(value) for name, value in given.items() if value is not None}
         return cls(**{name: positive_setting(name, value) for name, value in values.items() if value is not None})

@@ -46,6 +46,7 @@ def test_a_bad_op_is_refused_alone_and_the_total_is_not_safe():
         (b'[\n  {"type": }\n]', "SYNTAX_ERROR", "line 2, column 12"),
         (f"[\n{A},\n{A}".encode(), "SYNTAX_ERROR", "ends too early"),
         (b'{"name":\n "\xb3\xa7"}', "SYNTAX_ERROR", "line 2, column 3.*UTF-8"),
+        (f"[{A},\n{A}".encode(), "SYNTAX_ERROR", "line 2.*ends too early"),
         (b" \n", "EMPTY_INPUT", "empty"),
         (b'{"weather": 1}', "UNKNOWN_FORMAT", "describes no op"),
         (gzip.compress(A.encode())[:-9], "DAMAGED_FILE", "truncated"),

@@ -111,3 +111,13 @@ def test_tensor_sizes_over_many_blocks():
 def test_tensor_sizes_never_casts_silently(shapes):
     with pytest.raises(AicpuError):
         tensor_sizes("int8", shapes)
+
+
+def test_a_numpy_scalar_is_a_plain_attr():
+    attrs = {"_aicpu_unknown_shape": np.True_, "_unknown_shape_type": np.int32(4)}
+    assert size_op(op(attrs=attrs)).output_memsize_vector == [32]
+
+
+def test_a_misspelt_keyword_is_a_type_error():
+    with pytest.raises(TypeError, match="stict"):
+        aicpu_engine.size_file(b"{}", stict=True)

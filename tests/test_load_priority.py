@@ -42,6 +42,7 @@ def test_no_warning_where_ge_agrees(config, content):
         (";load_priority=old\nload_priority=a,b", 'line 1: GE looks for "old", taking this line in place of line 2'),
         ("  # load_priority list\nload_priority=a,b", 'line 1: .* no "="'),
         ("\ufeff#load_priority=old\nload_priority=a,b", 'GE looks for "old"'),
+        ("load_priority=a,b;c\n\tnot a vendor", 'GE looks for "b;c"'),
         ("load_priority: a,b", 'no "="'),
     ],
 )

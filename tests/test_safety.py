@@ -28,6 +28,8 @@ CASES = {
     ),
     "no-tiling-with-max-shape": (op(**OPEN, max_shape=[9, 2], attrs=shape_type(4, **NO_TILING)), 144, "upper", 144, []),
     "range-narrows-max-shape": (op(**ROWS, max_shape=[1000, 2]), 16000, "upper", 12800, []),
+    "max-shape-caps-range": (op(**ROWS, max_shape=[10, 2]), 160, "upper", 160, ["RANGE_CAPPED"]),
+    "invalid-dim-past-the-stop": (op(shape=[-1, -5]), 4, "none", None, ["SHAPE_CONFLICT", "UNKNOWN_DIM"]),
     "max-shape-below-static": (op(shape=[100], max_shape=[2]), 8, "none", 400, ["SHAPE_CONFLICT"]),
     "max-shape-below-range": (op(shape=[-1], shape_range=[[5, 9]], max_shape=[2]), 8, "none", 36, ["SHAPE_CONFLICT"]),
     "range-misses-a-dim": (

@@ -111,6 +111,8 @@ def check_count(ops: Sequence[object], limits: Limits) -> None:
 def _checked_op(value: Any, limits: Limits) -> OpDesc:
     check_ranks(value, ("inputs", "outputs"), limits)
     check_structure(value, limits)
+    if isinstance(value, dict) and "output_desc" in value:
+        raise invalid("this is ATC single-op JSON, which is read as a whole file (/v1/size/file)", "output_desc")
     return parse_op(value)
 
 

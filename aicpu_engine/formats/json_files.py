@@ -1,5 +1,6 @@
 """Telling the JSON formats apart by their content."""
 
+import re
 from typing import Any
 
 from aicpu_engine.errors import AicpuError
@@ -9,6 +10,7 @@ from aicpu_engine.graph import Graph
 from aicpu_engine.limits import Limits
 from aicpu_engine.results import refuse
 
+_OPENS_LIST = re.compile(r'\s*(\[|\{\s*("ops"|$))')
 _DESCRIPTOR_KEYS = {"type", "inputs", "outputs"}
 
 
@@ -53,8 +55,8 @@ def _parse_each_line(text: str, limits: Limits) -> list[tuple[int, Any]]:
     def is_whole(number: int, line: str) -> bool:
         return line.lstrip().startswith("{") and any(_is_descriptor(value) for _, value in parse(number, line))
 
-    # In a broken document of several lines, the first line is cut off and the last closes a bracket.
-    if len(lines) < 2 or not (is_whole(*lines[0]) or (is_whole(*lines[-1]) and lines[0][1].rstrip()[-1] != "[")):
+    # In a broken document of several lines, the first line opens a list that it does not close.
+    if len(lines) < 2 or not (is_whole(*lines[0]) or (is_whole(*lines[-1]) and not _OPENS_LIST.match(lines[0][1]))):
         return []
     descriptor_json.check_count(lines, limits)
     return [value for number, line in lines for value in parse(number, line)]

@@ -23,6 +23,8 @@ def open_source(source: Source, limits: Limits) -> Iterator[IO[bytes]]:
         try:
             if isinstance(source, bytes | bytearray | memoryview):
                 file = io.BytesIO(source)
+            elif isinstance(source, io.TextIOBase):
+                file = io.BytesIO(source.read().encode())
             elif hasattr(source, "read"):
                 file = source  # type: ignore[assignment]
             else:

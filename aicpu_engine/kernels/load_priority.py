@@ -56,10 +56,10 @@ def as_meant(data: bytes) -> Reading:
             value = setting[1]
             if value is None:
                 continue
-            for following in lines[number:]:  # an indented line goes on with the list
-                if not following[:1].isspace() or re.search(r"[=\[]", following):
+            for following in lines[number:]:  # after a comma, an indented line goes on with the list
+                if not value.endswith(",") or not following[:1].isspace() or re.search(r"[=\[]", following):
                     break
-                value += "," + _uncommented(following)
+                value += _uncommented(following)
             items = (_BLANKS_AND_QUOTES.sub("", item) for item in re.split("[,\uff0c\u3001]", value))
             return Reading(number, [item for item in items if item])
     bare = (number for number, line in enumerate(lines, 1) if _SETTING.fullmatch(_uncommented(line)))
@@ -67,7 +67,7 @@ def as_meant(data: bytes) -> Reading:
 
 
 def _uncommented(line: str) -> str:
-    return re.split(r"(?:^|\s)[#;]", line, maxsplit=1)[0].strip()
+    return re.split("[#;]", line, maxsplit=1)[0].strip()
 
 
 def misreading(data: bytes) -> str | None:

@@ -94,6 +94,9 @@ def _as_dims(shapes: Any, dtype: Any) -> Int64s:
     """Convert to int64 without numpy's silent casts from floats, bools and larger integers."""
     if not isinstance(shapes, np.ndarray):
         shapes = np.array(shapes, dtype=object)
+    if np.ma.is_masked(shapes):
+        raise invalid("shapes has masked dims; fill them with -1 (unknown) or 1 (absent)")
+    shapes = np.asarray(shapes)
     if shapes.shape == (0,):
         return np.empty((0, 0), np.int64)
     if shapes.ndim != 2:

@@ -70,6 +70,15 @@ def output_warnings(op: OpDesc, index: int, tensor: TensorDesc, output: OutputSi
         )
         for conflict in conflicts
     ]
+    limits = zip(tensor.shape, tensor.shape_range, tensor.max_shape, strict=False)
+    if not conflicts and any(dim < 0 <= limit < high for dim, (_, high), limit in limits):
+        message = (
+            f"max_shape {dims_text(tensor.max_shape)} is below shape_range {dims_text(tensor.shape_range)}, and "
+            "max_size takes it at its word. Raise max_shape if the data can fill the range."
+        )
+        found.append(("RANGE_CAPPED", message))
+    if min(tensor.shape, default=0) < UNKNOWN_RANK:
+        found.append(("SHAPE_CONFLICT", f"The shape {dims_text(tensor.shape)} has a dim below -2. Correct it."))
     if output.rule != "result_summary":
         stop = counted_dims(output)[1]
         ignored = output.rule == "shape" and stop is not None and bool(tensor.shape_range)
@@ -79,8 +88,6 @@ def output_warnings(op: OpDesc, index: int, tensor: TensorDesc, output: OutputSi
             found.append(("RANGE_IGNORED", _range_ignored(op, output)))
         if output.max_size is None and min(upper, default=0) >= 0:
             found.append(("BOUND_OVERFLOW", f"The largest shape, {dims_text(upper)}, passes int64 bytes. Narrow it."))
-        elif output.bound == "none" and not found:
-            found.append(("SHAPE_CONFLICT", f"The shape {dims_text(tensor.shape)} has an invalid dim. Correct it."))
         if output.bound == "none" and is_no_tiling(op):
             found.append(("NO_TILING_UNDERALLOCATION", _under_allocated(output)))
         if output.dtype in SUB_BYTE:
@@ -102,7 +109,7 @@ def _stopped(output: OutputSize, stop: int, upper: list[int]) -> str:
     if output.max_size is not None:
         return f"{cause} Allocate max_size, {counted(output.max_size, 'byte')}, which is always enough."
     which = f"dim{'s' if len(open_axes) > 1 else ''} {', '.join(open_axes or [str(stop)])}"
-    return f"{cause} Give {which} an upper limit in shape_range or max_shape."
+    return f"{cause} Give {which} an upper limit in shape_range, or in a descriptor's max_shape."
 
 
 def _range_ignored(op: OpDesc, output: OutputSize) -> str:
@@ -112,16 +119,16 @@ def _range_ignored(op: OpDesc, output: OutputSize) -> str:
     else:
         cause = f"the op has no {UNKNOWN_SHAPE} attr"
         remedy = f"set {UNKNOWN_SHAPE} to true and {SHAPE_TYPE} to 3, or give max_shape"
-    safe = "" if output.max_size is None else f" The range allows {counted(output.max_size, 'byte')}."
-    return (
-        f"GE ignores shape_range, as {cause}; it stops at the shape's first unknown dim, so the size "
-        f"{output.size} is a placeholder.{safe} To have GE size for the limit, {remedy}."
-    )
+    placeholder = f"GE ignores shape_range, as {cause}, so the size {output.size} is a placeholder."
+    if output.max_size is None:
+        return f"{placeholder} Once the range has limits, allocate max_size; in a descriptor you can also {remedy}."
+    safe = counted(output.max_size, "byte")
+    return f"{placeholder} Allocate max_size, {safe}; or, in a descriptor, {remedy} to have GE size for the limit."
 
 
 def _under_allocated(output: OutputSize) -> str:
     need = "has no bound" if output.max_size is None else f"can need {counted(output.max_size, 'byte')}"
     return (
         f"With {NO_TILING} GE does not size this output again at run time: {counted(output.size, 'byte')} is the "
-        f"allocation, and the data {need}. Give a max_shape that covers it (the op attr _op_max_shape sets one)."
+        f"allocation, and the data {need}. Give the output a max_shape that covers it."
     )

@@ -30,7 +30,7 @@ def size_op(op: OpDesc | Mapping[str, Any], *, strict: bool = False) -> OpResult
     if not isinstance(op, OpDesc):
         op = parse_op(op)
     if op.outputs is None:
-        raise invalid('the key "outputs" is missing', "outputs")
+        raise invalid("missing; an op cannot be sized without its outputs", "outputs")
 
     warnings: list[Notice] = []
     shape_type, summarised = 0, False
@@ -89,7 +89,13 @@ def size_op(op: OpDesc | Mapping[str, Any], *, strict: bool = False) -> OpResult
         else:
             bound = "upper"
         output = OutputSize(dtype, shape, size, rule, bound, max_size, ranges, tensor.name)
-        if conflicts or not complete or bound == "none" or dtype in SUB_BYTE:
+        if (
+            conflicts
+            or not complete
+            or bound == "none"
+            or dtype in SUB_BYTE
+            or (tensor.max_shape and tensor.shape_range)
+        ):
             found = output_warnings(op, len(outputs), tensor, output)
             if strict and bound == "none":
                 raise unsafe_error(len(outputs), found)
