@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve test lint clean
+.PHONY: serve test lint bench clean
 
 serve: .venv/.run
 	$(BIN)/aicpu-engine serve $(ARGS)
@@ -17,6 +17,9 @@ lint: .venv/.dev
 	cp -Rp aicpu_engine build/lint/ && cp -Rp api build/lint/aicpu_engine/
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache aicpu_engine
 	cd build/lint && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
 
 clean:
 	rm -rf .venv build dist *.egg-info

@@ -6,13 +6,17 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from aicpu_engine.api import openapi, routes
-from aicpu_engine.api.responses import error_problem, http_problem
-from aicpu_engine.errors import AicpuError
-from aicpu_engine.limits import Limits
+from aicpu_engine.api import openapi
+from aicpu_engine.api.gateway import Gateway
+from aicpu_engine.api.metrics import Metrics
+from aicpu_engine.api.responses import http_problem
+from aicpu_engine.api.routes import Routes
+from aicpu_engine.api.settings import Settings
 
 
 def create_app() -> FastAPI:
+    settings, metrics = Settings.load(), Metrics()
+    routes = Routes(settings, metrics)
     app = FastAPIOffline(
         title="aicpu-engine",
         version=version("aicpu-engine"),
@@ -22,9 +26,8 @@ def create_app() -> FastAPI:
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},
     )
-    app.state.limits = Limits.load()
     app.include_router(routes.router)
+    app.add_middleware(Gateway, settings=settings, metrics=metrics, direct=routes.posts)
     app.add_exception_handler(HTTPException, http_problem)
-    app.add_exception_handler(AicpuError, lambda _, error: error_problem(error))
-    openapi.complete(app)
+    openapi.complete(app, secured=bool(settings.token))
     return app

@@ -11,7 +11,7 @@ from aicpu_engine.descriptors import parse_op
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.formats.descriptor_json import Batch
 from aicpu_engine.limits import Limits
-from aicpu_engine.report.run import Options, size_batch, size_source
+from aicpu_engine.report.run import Options, batch_json, size_source
 from aicpu_engine.results import OpResult, Refusal, Report
 from aicpu_engine.sizing.op import size_op
 
@@ -99,6 +99,9 @@ _SINGLE_OP = [{"op": "Abs", "output_desc": [{"format": "ND", "type": "float16", 
 _OPTIONS = Options(limits=Limits())
 
 _ERRORS = {
+    401: ("The token is missing or wrong.", "UNAUTHORIZED", "a token is needed"),
+    413: ("The input passes a limit.", "TOO_LARGE", "the number of ops is over the limit of 250000"),
+    503: ("Too many large requests are waiting.", "BUSY", "too many requests are waiting"),
     422: (
         "The input or an option is wrong, or GE refuses the op.",
         "INVALID_DESCRIPTOR",
@@ -140,7 +143,7 @@ def _operation(
     return operation
 
 
-_POST_ERRORS = (422,)
+_POST_ERRORS = (401, 413, 422, 503)
 _OPS = _array(_ref("Descriptor"))
 _UPLOAD = _content(
     "application/octet-stream",
@@ -153,7 +156,7 @@ _OPERATIONS = {
         _json(_ref("OpResult"), size_op(_WHERE)), _POST_ERRORS, _json(_ref("Descriptor"), _WHERE), query.SIZE
     ),
     "/v1/size/batch": _operation(
-        _json(_ref("Report"), size_batch(Batch((), [parse_op(_WHERE), parse_op(_OPEN)]), _OPTIONS)),
+        _json(_ref("Report"), msgspec.Raw(batch_json(Batch((), [parse_op(_WHERE), parse_op(_OPEN)]), _OPTIONS)[0])),
         _POST_ERRORS,
         _json({"anyOf": [_object(["ops"], ops=_OPS), _OPS]}, {"ops": [_WHERE, _OPEN]}),
         query.SIZE,
@@ -161,17 +164,22 @@ _OPERATIONS = {
     "/v1/size/file": _operation(
         _json(_ref("Report"), size_source(msgspec.json.encode(_SINGLE_OP), _OPTIONS)), _POST_ERRORS, _UPLOAD, query.SIZE
     ),
-    "/v1/dtypes": _operation(_json(_array(_ref("DtypeInfo")), [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)])),
+    "/v1/dtypes": _operation(_json(_array(_ref("DtypeInfo")), [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]), (401,)),
+    "/metrics": _operation(_content("text/plain", {"type": "string"}, "aicpu_engine_ops_sized_total 12.0"), (401,)),
     "/healthz": _operation(_json(_ref("Health"), Health("ok"))),
 }
 
 
-def complete(app: FastAPI) -> None:
+def complete(app: FastAPI, secured: bool) -> None:
     """Add what FastAPI cannot derive, since the routes read raw bodies and answer with msgspec types."""
     document = app.openapi()  # FastAPI keeps this dict and serves it
     for path, methods in document["paths"].items():
         for operation in methods.values():
             operation.update(_OPERATIONS[path])
+            if secured and "401" in operation["responses"]:
+                operation["security"] = [{"token": []}]
     _, answers = msgspec.json.schema_components(_ANSWERS, ref_template="#/components/schemas/{name}")
     answers["Report"]["properties"]["results"] = _array({"oneOf": [_ref("OpResult"), _ref("Refusal")]})
     document["components"] = {"schemas": answers | _REQUEST_SCHEMAS}
+    if secured:
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
 from starlette.requests import Request
 
 from aicpu_engine.errors import AicpuError
+from aicpu_engine.report.run import Options
 from aicpu_engine.text import quoted, suggestion
 
 _BOOLS = {
@@ -29,10 +31,12 @@ SIZE: Parameters = {
 }
 
 
-def read_query(request: Request, known: Parameters) -> dict[str, Any]:
+def read_options(request: Request, known: Parameters, defaults: Options) -> Options:
     """Return the options asked for. An unknown one is an error: a misspelt `strict` must not pass."""
+    if not request.scope["query_string"]:
+        return defaults
     options: dict[str, Any] = {}
-    for spelling, text in request.query_params.multi_items() if request.scope["query_string"] else ():
+    for spelling, text in request.query_params.multi_items():
         name = spelling.replace("-", "_")
         if name not in known:
             hint = suggestion(name, known) or f"; this route takes {', '.join(known)}"
@@ -42,4 +46,4 @@ def read_query(request: Request, known: Parameters) -> dict[str, Any]:
         if text.lower() not in _BOOLS:
             raise AicpuError("INVALID_OPTION", f"the query parameter {name} is true or false, not {quoted(text)}")
         options[name] = _BOOLS[text.lower()]
-    return options
+    return replace(defaults, **options)

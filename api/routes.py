@@ -1,49 +1,74 @@
 """The routes. Bodies are read as bytes whatever their content type, so a plain `curl -d` works."""
 
 from fastapi import APIRouter, Request, Response
-from starlette.concurrency import run_in_threadpool
 
 from aicpu_engine.api import openapi, query
+from aicpu_engine.api.gateway import Endpoint
+from aicpu_engine.api.jobs import Jobs
+from aicpu_engine.api.metrics import MEDIA_TYPE, Metrics
 from aicpu_engine.api.responses import json_response
+from aicpu_engine.api.settings import Settings
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.formats.descriptor_json import read_batch, read_one
-from aicpu_engine.report.run import Options, size_batch, size_one, size_source
-
-router = APIRouter(generate_unique_id_function=lambda route: route.name)
-
-
-def _options(request: Request, known: query.Parameters) -> Options:
-    return Options(limits=request.app.state.limits, **query.read_query(request, known))
+from aicpu_engine.report.run import Options, batch_json, size_one, size_source
+from aicpu_engine.report.tally import Tally
+from aicpu_engine.results import Report
 
 
-@router.post("/v1/size", summary="Size one op")
-async def size(request: Request) -> Response:
-    """Return GE's size for each output of one descriptor, with the rule and the bound."""
-    options = _options(request, query.SIZE)
-    return json_response(size_one(read_one(await request.body(), options.limits), options))
+class Routes:
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
+        self._defaults = Options(limits=settings.limits)
+        self._metrics = metrics
+        self._jobs = Jobs(settings)
+        self.posts: dict[str, Endpoint] = {
+            "/v1/size": self.size_one_op,
+            "/v1/size/batch": self.size_many_ops,
+            "/v1/size/file": self.size_a_file,
+        }
+        self.router = APIRouter(generate_unique_id_function=lambda route: route.name)
+        for path, endpoint in self.posts.items():
+            self.router.post(path)(endpoint)
+        self.router.get("/v1/dtypes")(self.list_dtypes)
+        self.router.get("/healthz")(self.health)
+        self.router.get("/metrics")(self.metrics)
 
+    async def size_one_op(self, request: Request) -> Response:
+        """Return GE's size for each output of one descriptor, with the rule and the bound."""
+        options = query.read_options(request, query.SIZE, self._defaults)
+        answer = await self._jobs.on_json(
+            request, lambda body: json_response(size_one(read_one(body, options.limits), options))
+        )
+        self._metrics.sized.inc()
+        return answer
 
-@router.post("/v1/size/batch", summary="Size many ops")
-async def batch(request: Request) -> Response:
-    """Size a list of descriptors. An op that is malformed or refused fails alone, inside a 200."""
-    options = _options(request, query.SIZE)
-    return json_response(size_batch(read_batch(await request.body(), options.limits), options))
+    async def size_many_ops(self, request: Request) -> Response:
+        """Size a list of descriptors. An op that is malformed or refused fails alone, inside a 200."""
+        options = query.read_options(request, query.SIZE, self._defaults)
+        answer, tally = await self._jobs.on_json(
+            request, lambda body: batch_json(read_batch(body, options.limits), options)
+        )
+        self._metrics.count_ops(tally)
+        return Response(answer, media_type="application/json")
 
+    async def size_a_file(self, request: Request) -> Response:
+        """Size a file in any format that the command reads, gzipped or not. Send it with `curl --data-binary`."""
+        options = query.read_options(request, query.SIZE, self._defaults)
+        return await self._jobs.on_file(request, lambda file: self._answer(size_source(file, options)))
 
-@router.post("/v1/size/file", summary="Size the ops in a file")
-async def file(request: Request) -> Response:
-    """Size a file in any format that the command reads, gzipped or not. Send it with `curl --data-binary`."""
-    options = _options(request, query.SIZE)
-    return json_response(await run_in_threadpool(size_source, await request.body(), options))
+    def _answer(self, report: Report) -> Response:
+        self._metrics.count_ops(Tally(report.results))
+        return json_response(report)
 
+    async def list_dtypes(self) -> Response:
+        """All of `ge::DataType`, with the bytes that the AICPU engine gives an element."""
+        return json_response(
+            [openapi.DtypeInfo(d.name, d.ge_enum, d.proto_enum, d.aicpu_size, d.bits) for d in DataType]
+        )
 
-@router.get("/v1/dtypes", summary="List the data types")
-async def dtypes() -> Response:
-    """All of `ge::DataType`, with the bytes that the AICPU engine gives an element."""
-    return json_response([openapi.DtypeInfo(d.name, d.ge_enum, d.proto_enum, d.aicpu_size, d.bits) for d in DataType])
+    async def health(self) -> Response:
+        """Answers while the service is up. It never needs a token."""
+        return json_response(openapi.Health("ok"))
 
-
-@router.get("/healthz", summary="Probe")
-async def healthz() -> Response:
-    """Answers while the service is up. It never needs a token."""
-    return json_response(openapi.Health("ok"))
+    async def metrics(self) -> Response:
+        """Prometheus metrics, summed over all workers."""
+        return Response(self._metrics.render(), media_type=MEDIA_TYPE)

@@ -1,15 +1,40 @@
 """`aicpu-engine serve`."""
 
+import os
+
 import click
 
+from aicpu_engine.cli.options import FILE_LIMITS, limit_options
+from aicpu_engine.limits import variable
 
-@click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="Address to listen on.")
-@click.option("--port", default=8000, show_default=True, help="Port to listen on.")
+_EXAMPLES = """\b
+Examples:
+  aicpu-engine serve --port 9000 --workers 2
+  aicpu-engine serve --uds /tmp/aicpu.sock --log-format json
+
+Each flag is also a variable: --max-body is AICPU_ENGINE_MAX_BODY. Set AICPU_ENGINE_TOKEN to require a bearer token.
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.option("--host", metavar="ADDRESS", help="Address to listen on [default: 127.0.0.1].")
+@click.option("--port", metavar="N", help="Port to listen on [default: 8000].")
 @click.option("--uds", metavar="PATH", help="Listen on a Unix socket instead.")
-@click.option("--workers", default=1, show_default=True, help="Worker processes.")
-def serve(host: str, port: int, uds: str | None, workers: int) -> None:
+@click.option("--workers", metavar="N", help="Worker processes [default: 1].")
+@click.option("--tls-cert", metavar="FILE", help="Serve HTTPS with this PEM certificate.")
+@click.option("--tls-key", metavar="FILE", help="Its private key.")
+@click.option("--log-format", metavar="text|json", help="Form of the log lines [default: text].")
+@click.option("--access-log/--no-access-log", default=None, help="Log each request [default: on].")
+@click.option("--shutdown-timeout", metavar="SECONDS", help="Time that requests get after SIGTERM [default: 30].")
+@click.option("--max-jobs", metavar="N", help="Large requests that a worker handles at once [default: 2].")
+@click.option("--max-waiting", metavar="N", help="Large requests that may wait their turn [default: 128].")
+@limit_options("max_body", "max_upload", *FILE_LIMITS)
+def serve(**flags: str | bool | None) -> None:
     """Start the HTTP service. Its API is described at /docs."""
-    import uvicorn
+    from aicpu_engine.api import server
+    from aicpu_engine.api.settings import Settings
 
-    uvicorn.run("aicpu_engine.api:app", host=host, port=port, uds=uds, workers=workers)
+    if flags["host"] or flags["port"]:  # an address given by flag wins over a socket given by variable
+        os.environ.pop(variable("uds"), None)
+    os.environ.update({variable(name): str(value) for name, value in flags.items() if value is not None})
+    server.serve(Settings.load())

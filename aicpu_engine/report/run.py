@@ -1,7 +1,7 @@
 """From input to report."""
 
 import os
-from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 
@@ -12,10 +12,14 @@ from aicpu_engine.formats.detect import read_graph
 from aicpu_engine.formats.source import Source
 from aicpu_engine.graph import Graph, Node
 from aicpu_engine.limits import Limits
-from aicpu_engine.results import Notice, OpResult, Refusal, Report, Summary, refuse
+from aicpu_engine.report.tally import Tally
+from aicpu_engine.results import OpResult, Refusal, Report, refuse
 from aicpu_engine.sizing.diagnose import explain
-from aicpu_engine.sizing.op import size_op
+from aicpu_engine.sizing.op import size_outputs
 from aicpu_engine.text import printable
+
+_CHUNK = 100
+_encode = msgspec.json.Encoder().encode
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):
@@ -46,29 +50,36 @@ def size_source(source: Source, options: Options) -> Report:
 
 
 def size_one(op: OpDesc, options: Options) -> OpResult:
-    result = size_op(op, strict=options.strict)
+    result = size_outputs(op, options.strict)
     if options.explain:
         for output in result.outputs:
             output.explanation = explain(output)
     return result
 
 
-def size_batch(batch: descriptor_json.Batch, options: Options) -> Report:
-    results: list[OpResult | Refusal] = []
-    for op in batch.ops:
-        if isinstance(op, Refusal):
-            results.append(op)
-            continue
-        try:
-            results.append(size_one(op, options))
-        except AicpuError as error:
-            results.append(refuse(op.name, op.type, error.under(*batch.path, len(results))))
-    return _report(descriptor_json.FORMAT, results, len(results), ())
+def batch_json(batch: descriptor_json.Batch, options: Options) -> tuple[bytes, Tally]:
+    """Return a batch's report as JSON. Results are encoded and dropped while they are still in the CPU's cache."""
+    strict, plain = options.strict, not options.explain  # then `size_one` would add only the cost of a call
+    tally = Tally()
+    pieces: list[Any] = []
+    for start in range(0, len(batch.ops), _CHUNK):
+        results: list[OpResult | Refusal] = []
+        for op in batch.ops[start : start + _CHUNK]:
+            if not isinstance(op, OpDesc):
+                results.append(op)
+                continue
+            try:
+                results.append(size_outputs(op, strict) if plain else size_one(op, options))
+            except AicpuError as error:
+                results.append(refuse(op.name, op.type, error.under(*batch.path, start + len(results))))
+        tally.add(results)
+        pieces.append(msgspec.Raw(_encode(results)[1:-1]))  # the items, without their brackets
+    return _encode(Report(descriptor_json.FORMAT, pieces, tally.summary(len(batch.ops)), [])), tally
 
 
 def size_graph(graph: Graph, options: Options) -> Report:
     results = [node if isinstance(node, Refusal) else _size_node(node, options) for node in graph.nodes]
-    return _report(graph.format, results, len(results), graph.notes)
+    return Report(graph.format, results, Tally(results).summary(len(results)), list(graph.notes))
 
 
 def _size_node(node: Node, options: Options) -> OpResult | Refusal:
@@ -78,17 +89,3 @@ def _size_node(node: Node, options: Options) -> OpResult | Refusal:
         return refuse(node.op.name, node.op.type, node.locate(error))
     result.warnings[:0] = node.notes
     return result
-
-
-def _report(format: str, results: list[OpResult | Refusal], ops: int, notes: Sequence[Notice]) -> Report:
-    sized = [result for result in results if isinstance(result, OpResult)]
-    total, total_max, bounded = 0, 0, len(sized) == len(results)
-    for result in sized:
-        for output in result.outputs:
-            total += output.size
-            if output.max_size is None:
-                bounded = False
-            else:
-                total_max += output.max_size
-    summary = Summary(ops, len(sized), len(results) - len(sized), total, total_max if bounded else None)
-    return Report(format, results, summary, list(notes))

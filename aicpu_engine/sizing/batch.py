@@ -14,7 +14,7 @@ from aicpu_engine.sizing.tensor import tensor_size
 
 Int64s = NDArray[np.int64]
 
-_BLOCK_DIMS = 32768  # a block and its temporaries stay in the CPU's cache
+_BLOCK_DIMS = 65536  # a block and its temporaries stay in the CPU's cache
 _NEAR_OVERFLOW = float(INT64_MAX) * (1 - 1e-9)  # leaves room for the rounding of a float product
 
 
@@ -29,41 +29,39 @@ def tensor_sizes(dtype: DataType | str | int | Sequence[Any] | NDArray[Any], sha
     """
     dims = _as_dims(shapes, dtype)
     per_row = _is_per_row(dtype)
-    widths: Any = _widths(dtype, len(dims)) if per_row else np.int64(parse_dtype(dtype).aicpu_size or 0)
-    sizes = np.empty(len(dims), np.int64)
-    step = max(1, _BLOCK_DIMS // max(1, dims.shape[1]))
-    for start in range(0, len(dims), step):
-        rows = slice(start, start + step)
-        for row in start + _size_block(dims[rows], widths[rows] if per_row else widths, sizes[rows]):
-            sizes[row] = _size_row(dtype, dims[row].tolist(), int(row))
+    count, rank = dims.shape
+    widths = _widths(dtype, count) if per_row else np.broadcast_to(parse_dtype(dtype).aicpu_size or 0, count)
+    # Dims from 0 to `plain` cannot overflow, even with the widest element of 16 bytes.
+    plain = 2 ** (58 // max(rank, 1))
+    sizes = np.array(widths, np.int64)
+    step = max(1, _BLOCK_DIMS // max(rank, 1))
+    for start in range(0, count, step):
+        block, out = dims[start : start + step], sizes[start : start + step]
+        bits = (out - 1) >> 63  # all ones where the type has no size
+        for column in block.T:
+            out *= column
+            bits |= column
+        rows = start + np.flatnonzero(bits.view(np.uint64) > plain)  # a negative dim is a huge unsigned one
+        if len(rows):
+            sizes[rows], doubtful = _size_carefully(dims.take(rows, axis=0).T.copy(), widths[rows])
+            for row in rows[doubtful].tolist():
+                sizes[row] = _size_row(dtype, dims[row].tolist(), row)
     return sizes
 
 
-def _size_block(block: Int64s, widths: Any, out: Int64s) -> NDArray[np.intp]:
-    """Fill `out`, and return the rows that may be errors, which the scalar rule must settle."""
-    columns = block.T.copy()
-    doubtful = np.zeros(len(block), bool)
-    doubtful |= widths == 0
-    lowest = columns.min(initial=0)
-    if lowest < 0:
-        counted = columns >= 0
-        for axis in range(1, len(columns)):
-            counted[axis] &= counted[axis - 1]
-        if lowest < UNKNOWN_RANK:
-            invalid_dims = columns < UNKNOWN_RANK
-            invalid_dims[1:] &= counted[:-1]
-            doubtful |= invalid_dims.any(axis=0)
-        # Turn each dim from the first unknown one on into 1.
-        columns -= 1
-        columns *= counted
-        columns += 1
+def _size_carefully(columns: Int64s, widths: Int64s) -> tuple[Int64s, NDArray[np.bool_]]:
+    """Size rows with unknown or large dims. Also mark those that may be errors, for the scalar rule to settle."""
+    doubtful = widths == 0
+    counted = np.ones(len(widths), bool)
+    for column in columns:
+        doubtful |= counted & (column < UNKNOWN_RANK)
+        counted &= column >= 0
+        column[:] = np.where(counted, column, 1)
     if prod(columns.max(axis=1, initial=1).tolist()) * int(widths.max()) > INT64_MAX:
         with np.errstate(over="ignore", invalid="ignore"):
             steps = np.cumprod(columns, axis=0, dtype=np.float64)
             doubtful |= ~(np.maximum(steps.max(axis=0), steps[-1] * widths) < _NEAR_OVERFLOW)
-    np.multiply.reduce(columns, axis=0, out=out)
-    out *= widths
-    return np.flatnonzero(doubtful)
+    return columns.prod(axis=0) * widths, doubtful
 
 
 def _is_per_row(dtype: Any) -> bool:

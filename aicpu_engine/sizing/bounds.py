@@ -1,5 +1,7 @@
 """What a descriptor's shape, range and max shape together say about the largest tensor."""
 
+from collections.abc import Sequence
+
 from aicpu_engine.descriptors import INT64_MAX, UNKNOWN_DIM, UNKNOWN_RANK, TensorDesc
 
 
@@ -15,10 +17,6 @@ def upper_dims(tensor: TensorDesc) -> tuple[list[int], list[str]]:
     if ranges and (len(ranges) != len(shape) or UNKNOWN_RANK in shape):
         conflicts.append(f"shape_range has rank {len(ranges)}, but the shape has {_rank(tensor)}")
         ranges = ()
-    if max_shape and (len(max_shape) != len(shape) or UNKNOWN_RANK in shape):
-        conflicts.append(f"max_shape has rank {len(max_shape)}, but the shape has {_rank(tensor)}")
-        max_shape = ()
-
     for axis, (low, high) in enumerate(ranges):
         dim = shape[axis]
         if high < UNKNOWN_RANK or 0 <= high < low:
@@ -29,19 +27,22 @@ def upper_dims(tensor: TensorDesc) -> tuple[list[int], list[str]]:
             conflicts.append(f"dim {axis} is {dim}, outside its range [{low}, {high}]")
             upper[axis] = max(dim, high) if dim >= 0 and high >= 0 else UNKNOWN_DIM
 
-    for axis, limit in enumerate(max_shape):
-        least = max(shape[axis], ranges[axis][0] if ranges else 0, 0)
-        if limit < UNKNOWN_RANK or 0 <= limit < least:
-            conflicts.append(f"max_shape limits dim {axis} to {limit}, but it is at least {least}")
-        elif limit >= 0 and shape[axis] == UNKNOWN_DIM and not 0 <= upper[axis] <= limit:
-            upper[axis] = limit
+    if max_shape and (len(max_shape) != len(shape) or UNKNOWN_RANK in shape):
+        conflicts.append(f"max_shape has rank {len(max_shape)}, but the shape has {_rank(tensor)}")
+    elif max_shape:
+        for axis, limit in enumerate(max_shape):
+            least = max(shape[axis], ranges[axis][0]) if ranges else shape[axis]
+            if limit < UNKNOWN_RANK or 0 <= limit < least:
+                conflicts.append(f"max_shape limits dim {axis} to {limit}, but it is at least {max(least, 0)}")
+            elif limit >= 0 and shape[axis] == UNKNOWN_DIM and not 0 <= upper[axis] <= limit:
+                upper[axis] = limit
 
     if conflicts and min(shape, default=0) >= 0:
         return list(shape), conflicts
     return upper, conflicts
 
 
-def largest_size(width: int | None, upper: list[int]) -> int | None:
+def largest_size(width: int | None, upper: Sequence[int]) -> int | None:
     """Return the bytes of the dims from `upper_dims`; None if they are unbounded or pass int64."""
     if width is None:
         return None

@@ -24,7 +24,11 @@ def is_same_shape(first: Sequence[int], second: Sequence[int]) -> bool:
 
 def is_unknown_shape(op: OpDesc) -> bool:
     """IsUnknowShape: whether some input or output has a dim of -1 or -2."""
-    for tensor in (op.outputs or ()) + op.inputs:
+    return has_unknown_dim((op.outputs or ()) + op.inputs)
+
+
+def has_unknown_dim(tensors: Sequence[TensorDesc]) -> bool:
+    for tensor in tensors:
         for dim in tensor.shape:
             if dim < 0 and dim >= UNKNOWN_RANK:
                 return True

@@ -1,6 +1,6 @@
 """SetOutPutsSize: the sizes of an op's outputs, and how far each can be trusted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from aicpu_engine.descriptors import OpDesc, invalid, parse_op
@@ -9,7 +9,7 @@ from aicpu_engine.errors import AicpuError
 from aicpu_engine.results import Bound, Notice, OpResult, OutputSize, Rule
 from aicpu_engine.sizing.bounds import largest_size, upper_dims
 from aicpu_engine.sizing.diagnose import attr_warnings, output_warnings, unreadable_shape_type, unsafe_error
-from aicpu_engine.sizing.helpers import NO_TILING, SHAPE_TYPE, UNKNOWN_SHAPE, is_unknown_shape
+from aicpu_engine.sizing.helpers import NO_TILING, SHAPE_TYPE, UNKNOWN_SHAPE, has_unknown_dim
 from aicpu_engine.sizing.tensor import size_from_dims
 
 ALIGNMENT = 64
@@ -27,8 +27,11 @@ def size_op(op: OpDesc | Mapping[str, Any], *, strict: bool = False) -> OpResult
     >>> size_op({"type": "Abs", "outputs": [{"dtype": "float32", "shape": [2, 3]}]}).output_memsize_vector
     [24]
     """
-    if not isinstance(op, OpDesc):
-        op = parse_op(op)
+    return size_outputs(parse_op(op), strict)
+
+
+def size_outputs(op: OpDesc, strict: bool) -> OpResult:
+    """The whole rule in one function, as a batch spends half its time here and calls are dear."""
     if op.outputs is None:
         raise invalid("missing; an op cannot be sized without its outputs", "outputs")
 
@@ -50,41 +53,41 @@ def size_op(op: OpDesc | Mapping[str, Any], *, strict: bool = False) -> OpResult
 
     sizes: list[int] = []
     outputs: list[OutputSize] = []
+    all_static = True
     rule: Rule
     bound: Bound
-    dims: Sequence[int]
     for tensor in op.outputs:
         dtype, shape, ranges = tensor.dtype, tensor.shape, tensor.shape_range
 
         # GE's number, by the first of its four rules that applies.
-        if summarised:
-            rule, size, complete = "result_summary", RESULT_SUMMARY_BYTES, True
-        else:
-            if tensor.max_shape:
-                rule, dims = "max_shape", tensor.max_shape
-                ranges = tuple([(dim, dim) for dim in dims])
+        try:
+            if summarised:
+                rule, size, complete = "result_summary", RESULT_SUMMARY_BYTES, True
+            elif tensor.max_shape:
+                rule, ranges = "max_shape", tuple(zip(tensor.max_shape, tensor.max_shape))  # noqa: B905
+                size, complete = size_from_dims(dtype, tensor.max_shape)
             elif ranges and shape_type == DEPEND_SHAPE_RANGE:
-                rule, dims = "shape_range", [high for _, high in ranges]
+                rule = "shape_range"
+                size, complete = size_from_dims(dtype, [high for _, high in ranges])
             else:
-                rule, dims = "shape", shape
-            try:
-                size, complete = size_from_dims(dtype, dims)
-            except AicpuError as error:
-                field = "dtype" if dtype.aicpu_size is None else rule
-                raise error.under("outputs", len(sizes), field) from None
-        sizes.append(size)
+                rule = "shape"
+                size, complete = size_from_dims(dtype, shape)
+                if complete and not ranges and dtype not in SUB_BYTE:  # most outputs: nothing more to say
+                    sizes.append(size)
+                    outputs.append(OutputSize(dtype, shape, size, rule, "exact", size, (), tensor.name))
+                    continue
+        except AicpuError as error:
+            raise error.under("outputs", len(sizes), "dtype" if dtype.aicpu_size is None else rule) from None
 
         # Ours: what is always enough.
-        if rule == "shape" and complete and not ranges and dtype not in SUB_BYTE:
-            outputs.append(OutputSize(dtype, shape, size, rule, "exact", size, (), tensor.name))
-            continue
-        upper, conflicts = upper_dims(tensor)
+        all_static = False
+        upper, conflicts = upper_dims(tensor) if ranges or tensor.max_shape else (shape, ())
         max_size = largest_size(dtype.aicpu_size, upper)
         if summarised:
             bound = "deferred"
         elif max_size is None or size < max_size:
             bound = "none"
-        elif size == max_size and -1 not in shape:
+        elif -1 not in shape and size == max_size:
             bound = "exact"
         else:
             bound = "upper"
@@ -100,6 +103,8 @@ def size_op(op: OpDesc | Mapping[str, Any], *, strict: bool = False) -> OpResult
             if strict and bound == "none":
                 raise unsafe_error(len(outputs), found)
             warnings += found
+        sizes.append(size)
         outputs.append(output)
 
-    return OpResult(op.name, op.type, sizes, [ALIGNMENT] * len(sizes), is_unknown_shape(op), outputs, warnings)
+    unknown = has_unknown_dim(op.inputs if all_static else op.outputs + op.inputs)
+    return OpResult(op.name, op.type, sizes, [ALIGNMENT] * len(sizes), unknown, outputs, warnings)

@@ -1,0 +1,94 @@
+"""Receiving a body within its limit, and working on it without holding up other requests."""
+
+import asyncio
+import io
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, TypeVar
+
+from starlette.requests import ClientDisconnect, Request
+
+from aicpu_engine.api.settings import Settings
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.formats.source import GZIP_MAGIC, open_source, peek
+from aicpu_engine.limits import setting_names
+
+T = TypeVar("T")
+
+_INLINE = 32 * 2**10  # descriptors up to this size take about as long as a hand-over to a thread
+_SMALL = 2**20  # a larger body waits on disk, so waiting requests hold little memory
+
+
+class Jobs:
+    """Large bodies have threads of their own, so small ones never queue behind them."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._small = ThreadPoolExecutor(settings.max_jobs)
+        self._large = ThreadPoolExecutor(settings.max_jobs)
+        self._admitted = {self._small: 0, self._large: 0}
+
+    async def on_json(self, request: Request, work: Callable[[bytes], T]) -> T:
+        """Run `work` on a body of descriptors."""
+        body = await self._receive(request, "max_body")
+        if isinstance(body, bytes) and len(body) <= _INLINE and not body.startswith(GZIP_MAGIC):
+            return work(body)
+        return await self._in_thread(body, lambda file: work(self._unzipped(file)))
+
+    async def on_file(self, request: Request, work: Callable[[IO[bytes]], T]) -> T:
+        """Run `work` on an uploaded file."""
+        return await self._in_thread(await self._receive(request, "max_upload"), work)
+
+    def _unzipped(self, file: IO[bytes]) -> bytes:
+        limits = self._settings.limits
+        with open_source(file, limits) as content:
+            if content.seek(0, io.SEEK_END) > limits.max_body:
+                raise limits.exceeded("max_body", "the body's size in bytes after gunzip")
+            content.seek(0)
+            return content.read()
+
+    async def _receive(self, request: Request, setting: str) -> bytes | IO[bytes]:
+        limits = self._settings.limits
+        limit = getattr(limits, setting)
+        for name, value in request.scope["headers"]:
+            if name == b"content-length" and value.isdigit() and int(value) > limit:
+                raise limits.exceeded(setting, f"the body's size in bytes, {int(value)},")
+        chunks: list[bytes] = []
+        spool: IO[bytes] | None = None
+        size, more = 0, True
+        try:
+            while more:
+                message = await request.receive()
+                if message["type"] != "http.request":
+                    raise ClientDisconnect
+                chunks.append(message.get("body", b""))
+                size, more = size + len(chunks[-1]), message.get("more_body", False)
+                if size > limit:
+                    raise limits.exceeded(setting, "the body's size in bytes")
+                if size > _SMALL:
+                    spool = spool or tempfile.TemporaryFile()  # noqa: SIM115
+                    spool.writelines(chunks)
+                    chunks.clear()
+        except BaseException as error:
+            if spool:
+                spool.close()
+            if isinstance(error, OSError):
+                raise AicpuError("BUSY", f"the body cannot be stored in TMPDIR: {error.strerror}") from None
+            raise
+        return spool or b"".join(chunks)
+
+    async def _in_thread(self, body: bytes | IO[bytes], work: Callable[[IO[bytes]], T]) -> T:
+        with io.BytesIO(body) if isinstance(body, bytes) else body as file:
+            # Text dumps shrink some fortyfold, so a gzipped body is small only if it is tiny.
+            small = isinstance(body, bytes) and len(body) <= (_INLINE if peek(file, 2) == GZIP_MAGIC else _SMALL)
+            pool = self._small if small else self._large
+            if self._admitted[pool] >= self._settings.max_jobs + self._settings.max_waiting:
+                names = setting_names("max_waiting")
+                raise AicpuError("BUSY", f"too many requests are waiting; try again, or raise {names}")
+            self._admitted[pool] += 1
+            try:
+                file.seek(0)
+                return await asyncio.get_running_loop().run_in_executor(pool, work, file)
+            finally:
+                self._admitted[pool] -= 1
