@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, TypeVar
+from weakref import WeakKeyDictionary
 
 from starlette.requests import ClientDisconnect, Request
 
@@ -19,6 +20,8 @@ T = TypeVar("T")
 _INLINE = 32 * 2**10  # descriptors up to this size take about as long as a hand-over to a thread
 _SMALL = 2**20  # a larger body waits on disk, so waiting requests hold little memory
 
+_SPOOLED_BODIES = 4  # together they take at most this many times the largest allowed
+
 
 class Jobs:
     """Large bodies have threads of their own, so small ones never queue behind them."""
@@ -28,6 +31,7 @@ class Jobs:
         self._small = ThreadPoolExecutor(settings.max_jobs)
         self._large = ThreadPoolExecutor(settings.max_jobs)
         self._admitted = {self._small: 0, self._large: 0}
+        self._spools: WeakKeyDictionary[IO[bytes], int] = WeakKeyDictionary()  # the size of each body on disk
 
     async def on_json(self, request: Request, work: Callable[[bytes], T]) -> T:
         """Run `work` on a body of descriptors."""
@@ -68,6 +72,7 @@ class Jobs:
                     raise limits.exceeded(setting, "the body's size in bytes")
                 if size > _SMALL:
                     spool = spool or tempfile.TemporaryFile()  # noqa: SIM115
+                    self._reserve(spool, size)
                     spool.writelines(chunks)
                     chunks.clear()
         except BaseException as error:
@@ -77,6 +82,13 @@ class Jobs:
                 raise AicpuError("BUSY", f"the body cannot be stored in TMPDIR: {error.strerror}") from None
             raise
         return spool or b"".join(chunks)
+
+    def _reserve(self, spool: IO[bytes], size: int) -> None:
+        self._spools[spool] = size
+        limits = self._settings.limits
+        room = _SPOOLED_BODIES * max(limits.max_body, limits.max_upload)
+        if sum(size for file, size in self._spools.items() if not file.closed) > room:
+            raise AicpuError("BUSY", "too many large bodies are waiting; try again")
 
     async def _in_thread(self, body: bytes | IO[bytes], work: Callable[[IO[bytes]], T]) -> T:
         with io.BytesIO(body) if isinstance(body, bytes) else body as file:

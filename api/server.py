@@ -14,6 +14,7 @@ from contextlib import ExitStack, suppress
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.supervisors import Multiprocess
 
 from aicpu_engine.api.application import create_app
@@ -21,6 +22,14 @@ from aicpu_engine.api.logs import log, logging_config
 from aicpu_engine.api.settings import Settings
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.limits import variable
+
+
+class _Protocol(HttpToolsProtocol):
+    def shutdown(self) -> None:
+        """Drop an idle connection at once: a TLS client that is not reading never answers a polite close."""
+        super().shutdown()
+        if self.scheme == "https" and self.transport.is_closing() and not self.transport.get_write_buffer_size():
+            self.transport.abort()
 
 
 def serve(settings: Settings) -> None:
@@ -38,6 +47,7 @@ def serve(settings: Settings) -> None:
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            http=_Protocol,
             ws="none",
             timeout_keep_alive=75,
             timeout_graceful_shutdown=settings.shutdown_timeout,

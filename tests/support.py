@@ -106,8 +106,10 @@ def serving(*args, env=None, command=(*COMMAND, "serve"), uds=None, verify=True,
             [*map(str, (*command, *address, *args))], stdout=log, stderr=log, env=os.environ | (env or {}), **options
         )
         try:
+            wait_for(lambda: "listening on" in client.log() or not uds or client.process.poll())
             wait_for(client.is_up)
             yield client
         finally:
             client.process.terminate()
             client.process.wait(60)
+            client.last_log = client.log()

@@ -12,9 +12,6 @@ from tests.support import EXAMPLES, encode, free_port, op, serving
 
 TOKEN = "s3cret"
 
-# httpx leaves a Unix socket unclosed when it cannot connect, as happens while the service starts.
-pytestmark = pytest.mark.filterwarnings("ignore:unclosed <socket.socket:ResourceWarning")
-
 
 def missing_tool():
     if not shutil.which("g++"):

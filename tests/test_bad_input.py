@@ -1,0 +1,69 @@
+"""Odd and hostile input, through the service and the command."""
+
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import EXAMPLES, encode, op, run
+
+
+def test_schemathesis(service, tmp_path):
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{service.url}/openapi.json", "--checks", checks]
+    options = ["--seed", "1", "--max-examples", "40", "--phases", "examples,coverage,fuzzing"]
+    done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("member", "pointer", "words"),
+    [
+        ('"shape": [1], "shape": [9]', "/outputs/0/shape", '"shape" is given twice'),
+        ('"shape": [1], "sh\\u0061pe": [9], "name": "\\u003a"', "/outputs/0/shape", '"shape" is given twice'),
+        ('"shape": [NaN]', "/outputs/0/shape/0", "found NaN"),
+        ('"shape": [1e3]', "/outputs/0/shape/0", "found 1000.0"),
+        ('"shape": [18446744073709551616]', "/outputs/0/shape/0", "18446744073709551616 does not fit"),
+        ('"shape": [1], "name": "\\ud800"', "/outputs/0/name", "lone surrogate"),
+        ('"shape": [1], "\\ud800/": 1', "/outputs/0/\\ud800~1", "unknown key"),
+    ],
+)
+def test_a_precise_answer_that_spares_other_ops(service, member, pointer, words):
+    bad = f'{{"type": "T", "outputs": [{{"dtype": "int8", {member}}}]}}'
+    problem = service.post("/v1/size", content=bad).json()
+    assert (problem["status"], problem["pointer"]) == (422, pointer)
+    assert words in problem["detail"]
+    refused, sized = service.post("/v1/size/batch", content=f"[{bad}, {json.dumps(op())}]").json()["results"]
+    assert (refused["error"]["pointer"], sized["output_memsize_vector"]) == (f"/0{pointer}", [24])
+
+
+@pytest.mark.parametrize("url", ["/v1/size", "/v1/size/batch", "/v1/size/file"])
+@pytest.mark.parametrize(
+    ("body", "code"), [(b"", "EMPTY_INPUT"), (b"[" + b"9" * 5000 + b"]", "SYNTAX_ERROR")], ids=["empty", "huge-number"]
+)
+def test_no_document(service, url, body, code):
+    assert service.post(url, content=body).json()["code"] == code
+
+
+@pytest.mark.parametrize("name", ["where.json", "ops.jsonl", "single_op.json", "msopst_case.json"])
+def test_a_file_as_an_editor_saves_it(service, name):
+    text = (EXAMPLES / name).read_text()
+    saved = text.replace("\n", "\r\n\r\n").replace("int64", "INT64").replace('"ND"', '"nd"').encode("utf-16")
+    clean = service.post("/v1/size/file", content=text).json()
+    assert service.post("/v1/size/file", content=saved).json() == clean
+    assert json.loads(run("size", "--json", "-", stdin=saved).stdout) == clean
+
+
+HOSTILE = "=cmd|\x1b[2J[bold]x[/bold]\n\u202e"
+SHOWN = r"=cmd|\x1b[2J[bold]x[/bold]\n\u202e"
+
+
+def test_a_hostile_name_stays_text():
+    body = encode([op(name=HOSTILE, shape=[-1]), op("int4", name=HOSTILE)])
+    assert run("size", "-", stdin=body).stdout.count(SHOWN) == 4
+    rows = csv.DictReader(run("size", "--csv", "-", stdin=body).stdout.splitlines())
+    assert [row["op"] for row in rows] == [f"'{SHOWN}"] * 2
+    assert json.loads(run("size", "--json", "-", stdin=body).stdout)["results"][0]["name"] == HOSTILE

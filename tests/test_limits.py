@@ -1,0 +1,120 @@
+"""Limits, against a server whose memory is capped."""
+
+import asyncio
+import gzip
+import itertools
+import json
+import sys
+import threading
+
+import pytest
+from starlette.requests import Request
+
+from aicpu_engine import AicpuError, size_file
+from aicpu_engine.api.jobs import Jobs
+from aicpu_engine.api.settings import Settings
+from aicpu_engine.limits import Limits, parse_size
+from tests.support import encode, op, run, serving
+
+BOMB = gzip.compress(b" " * 2**24, 6) * 128  # 2 GiB, in about 2 MB
+
+
+def cap_memory():
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_DATA, (500 * 2**20,) * 2)
+
+
+CAPPED = {"preexec_fn": cap_memory} if sys.platform == "linux" else {}
+
+
+@pytest.fixture(scope="module")
+def limited():
+    flags = ("--max-body", "3MiB", "--max-upload", "4MiB", "--max-unzipped", "40MiB", "--max-rank", 4)
+    with serving(*flags, env={"AICPU_ENGINE_MAX_OPS": "3"}, **CAPPED) as service:
+        service.timeout = 20
+        yield service
+        assert service.post("/v1/size", json=op()).is_success
+
+
+def nested(depth):
+    return b'{"type": "T", "outputs": [], "attrs": {"a": ' + b"[" * depth + b"]" * depth + b"}}"
+
+
+@pytest.mark.parametrize(
+    ("url", "body", "status", "setting"),
+    [
+        pytest.param("/v1/size", b" " * 2**22, 413, "MAX_BODY", id="declared-length"),
+        pytest.param("/v1/size/batch", itertools.repeat(b" " * 2**20, 600), 413, "MAX_BODY", id="chunked"),
+        pytest.param("/v1/size/file", itertools.repeat(b" " * 2**20, 5), 413, "MAX_UPLOAD", id="upload"),
+        pytest.param("/v1/size/file", BOMB, 413, "MAX_UNZIPPED", id="gzip-bomb"),
+        pytest.param("/v1/size", gzip.compress(b" " * 2**22), 413, "MAX_BODY", id="gzipped-body"),
+        pytest.param("/v1/size/batch", encode([op()] * 4), 413, "MAX_OPS", id="ops"),
+        pytest.param("/v1/size/batch", encode([1] * 4), 413, "MAX_OPS", id="malformed-ops"),
+        pytest.param("/v1/size/file", b"\n".join([encode(op())] * 4), 413, "MAX_OPS", id="lines"),
+        pytest.param("/v1/size", encode(op(shape=[1] * 5)), 422, "MAX_RANK", id="rank"),
+        pytest.param("/v1/size", nested(70), 422, "MAX_NESTING", id="nesting"),
+        pytest.param("/v1/size", nested(10**6), 422, "MAX_NESTING", id="nesting-past-the-stack"),
+    ],
+)
+def test_past_a_limit(limited, url, body, status, setting):
+    answer = limited.post(url, content=body)
+    assert answer.status_code == status
+    assert f"AICPU_ENGINE_{setting}" in answer.json()["detail"]
+
+
+def test_at_the_limits(limited):
+    body = encode([op(shape=[1] * 4)] * 3).ljust(3 * 2**20)
+    assert limited.post("/v1/size/batch", content=body).json()["summary"]["sized"] == 3
+
+
+def test_the_command_and_library_have_the_limits():
+    done = run("size", "-", stdin=BOMB, timeout=60, **CAPPED)
+    assert (done.returncode, "--max-unzipped" in done.stderr) == (2, True)
+    assert "--max-ops" in run("size", "examples/ops.jsonl", "--max-ops", "2").stderr
+    assert size_file(encode([op(), op(shape=[1])]), max_rank=1).summary.refused == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "size"), [("4096", 4096), ("1.5GiB", 3 * 2**29), ("24g", 24 * 2**30), ("1 MB", 10**6)]
+)
+def test_sizes(text, size):
+    assert parse_size(text) == size
+
+
+def test_large_jobs_are_bounded_and_hold_up_no_small_one():
+    jobs, release, running = Jobs(Settings(Limits(), max_jobs=2, max_waiting=1)), threading.Event(), []
+
+    def request(size):
+        async def receive():
+            return {"type": "http.request", "body": b" " * size}
+
+        return Request({"type": "http", "headers": []}, receive)
+
+    def block(file):
+        running.append(file)
+        return release.wait(30)
+
+    async def scenario():
+        large = [asyncio.ensure_future(jobs.on_file(request(2**21), block)) for _ in range(3)]
+        while len(running) < 2:
+            await asyncio.sleep(0.01)
+        with pytest.raises(AicpuError, match="--max-waiting"):
+            await jobs.on_file(request(2**21), block)
+        assert await jobs.on_json(request(2**17), len) == 2**17
+        assert len(running) == 2
+        release.set()
+        assert await asyncio.gather(*large) == [True] * 3
+
+    asyncio.run(scenario())
+
+
+def test_probes_are_answered_while_a_large_batch_is_worked_on(service):
+    body, answers = encode([op(shape=[-1])] * 50_000), []
+    worker = threading.Thread(target=lambda: answers.append(service.post("/v1/size/batch", content=body)))
+    worker.start()
+    probes = 0
+    while worker.is_alive():
+        probes += service.get("/healthz").is_success and service.post("/v1/size", json=op()).is_success
+    assert json.loads(answers[0].content)["summary"]["sized"] == 50_000
+    assert probes >= 10

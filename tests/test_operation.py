@@ -1,0 +1,139 @@
+"""Access, signals, workers, metrics and logs of a real server."""
+
+import json
+import os
+import socket
+import ssl
+import subprocess
+
+import psutil
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from aicpu_engine.api import server
+from aicpu_engine.api.settings import Settings
+from aicpu_engine.limits import Limits
+from tests.support import encode, needs_program, op, run, serving, wait_for
+
+CLOSE = {"connection": "close"}
+
+
+def test_a_token_guards_all_but_the_probe_and_the_pages():
+    with serving(env={"AICPU_ENGINE_TOKEN": "s3cret\n"}) as service:
+        for header in (None, "Bearer s3cre", "Basic s3cret", "s3cret", b"Bearer \xff"):
+            answer = service.post("/v1/size", json=op(), headers={"authorization": header} if header else {})
+            assert (answer.status_code, answer.headers["www-authenticate"]) == (401, "Bearer")
+        assert [service.get(url).status_code for url in ("/metrics", "/v1/dtypes", "/docs")] == [401, 401, 200]
+        assert service.post("/v1/size", json=op(), headers={"authorization": "bearer s3cret"}).is_success
+        assert "s3cret" not in service.log()
+
+
+def test_loopback_is_the_default(service):
+    listening = [c.laddr.ip for c in psutil.Process(service.process.pid).net_connections() if c.status == "LISTEN"]
+    assert (listening, "WARNING" in service.log()) == (["127.0.0.1"], False)
+
+
+@pytest.mark.parametrize(("token", "warned"), [("", True), ("t", False)])
+def test_another_address_without_a_token_is_warned_of(token, warned, capfd):
+    with socket.socket() as unbound:  # its address is 0.0.0.0, and it serves nothing
+        server._announce(Settings(Limits(), token=token), unbound)
+    assert ("set AICPU_ENGINE_TOKEN" in capfd.readouterr().err) == warned
+
+
+@needs_program("openssl")
+def test_tls(tmp_path):
+    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-out", cert, "-keyout", key], check=True, capture_output=True)
+    with serving("--tls-cert", cert, "--tls-key", key, verify=ssl.create_default_context(cafile=cert)) as service:
+        assert service.post("/v1/size", json=op()).json()["output_memsize_vector"] == [24]
+    assert "timeout graceful shutdown exceeded" not in service.last_log
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_sigterm_finishes_the_request_in_flight(workers):
+    body = encode(op())
+    with serving("--workers", workers) as service, socket.create_connection(("127.0.0.1", service.port)) as client:
+        head = f"POST /v1/size HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
+        client.sendall(head.encode())
+        assert b"100 Continue" in client.recv(100)
+        service.process.terminate()
+        wait_for(lambda: "Waiting for connections to close" in service.log())
+        client.sendall(body)
+        with client.makefile("rb") as answer:
+            assert b'"output_memsize_vector":[24]' in answer.read()
+        assert service.process.wait(30) == 0
+
+
+def samples(service):
+    families = text_string_to_metric_families(service.get("/metrics", headers=CLOSE).text)
+    return {(s.name.removeprefix("aicpu_engine_"), *s.labels.values()): s.value for f in families for s in f.samples}
+
+
+def test_metrics_add_up_over_workers_and_a_dead_worker_is_replaced():
+    with serving("--workers", 2) as service:
+
+        def workers():
+            return {p.pid for p in psutil.Process(service.process.pid).children() if "spawn_main" in str(p.cmdline())}
+
+        def send():
+            for index in range(10):
+                service.post("/v1/size/batch", json=[op(), op(), op("int4")], headers=CLOSE)
+                service.get(f"/nowhere/{index}", headers=CLOSE)
+
+        wait_for(lambda: service.log().count("startup complete") == 2)
+        send()
+        first = workers()
+        for pid in first:
+            os.kill(pid, 9)
+        wait_for(lambda: service.log().count("startup complete") == 4)
+        assert len(workers() - first) == 2
+        send()
+        wait_for(lambda: samples(service)["requests_total", "other", "404"] == 20)
+        found = samples(service)
+        assert (found[("ops_sized_total",)], found["refusals_total", "DATA_TYPE_UNDEFILED"]) == (40, 20)
+        assert found["request_seconds_count", "/v1/size/batch"] == 20
+        assert "nowhere" not in str(found)
+
+
+def test_json_log_and_request_ids():
+    with serving("--log-format", "json") as service:
+        assert service.post("/v1/size", headers={"X-Request-ID": "build-7"}).headers["x-request-id"] == "build-7"
+        assert len(service.get("/healthz", headers={"X-Request-ID": "x" * 300}).headers["x-request-id"]) == 16
+        lines = [json.loads(line) for line in service.log().splitlines()]
+    assert [(line["status"], line["code"]) for line in lines if line.get("request_id") == "build-7"] == [
+        (422, "EMPTY_INPUT")
+    ]
+
+
+def test_a_path_stays_text_in_the_log(service):
+    service.get("/a%0Aforged%1B[31m")
+    wait_for(lambda: r"GET /a\nforged\x1b[31m status=404" in service.log())
+    assert "\x1b" not in service.log()
+
+
+def test_a_unix_socket_replaces_a_stale_one_and_is_removed(tmp_path):
+    path = tmp_path / "s"
+    with socket.socket(socket.AF_UNIX) as stale:
+        stale.bind(str(path))
+    with serving(uds=path) as service:
+        assert "already in use" in run("serve", "--uds", path, timeout=60).stderr
+        assert service.post("/v1/size", json=op()).is_success
+    assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    ("args", "env", "words"),
+    [
+        (["--port", "BUSY"], {}, "already in use"),
+        (["--port", "99999"], {}, "--port or AICPU_ENGINE_PORT: expected a port"),
+        ([], {"AICPU_ENGINE_WORKERS": "two"}, "AICPU_ENGINE_WORKERS"),
+        ([], {"AICPU_ENGINE_MAX_BODY": "-1"}, "AICPU_ENGINE_MAX_BODY"),
+        (["--tls-cert", "README.md"], {}, "expected a PEM certificate"),
+        (["--uds", "no/such/folder/s"], {}, "cannot listen on no/such/folder/s"),
+    ],
+)
+def test_a_failed_start_is_one_line(service, args, env, words):
+    done = run("serve", *(service.port if arg == "BUSY" else arg for arg in args), env=env, timeout=60)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert words in done.stderr
