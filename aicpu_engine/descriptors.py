@@ -16,6 +16,7 @@ INT64_MAX = 2**63 - 1
 INT64_MIN = -(2**63)
 UNKNOWN_DIM = -1
 UNKNOWN_RANK = -2
+MAX_CONSTANT = 256  # readers keep the values of no larger constant
 
 Dims = tuple[int, ...]
 Ranges = tuple[tuple[int, int], ...]
@@ -93,6 +94,16 @@ def parse_text(value: Any) -> str:
     return value
 
 
+def _parse_number(value: Any) -> bool | int | float:
+    value = value.item() if getattr(value, "ndim", None) == 0 else value
+    return value if isinstance(value, bool | int | float) else parse_int(value)
+
+
+def parse_constant(value: Any) -> tuple[bool | int | float, ...]:
+    is_list = isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+    return parse_list(value, _parse_number) if is_list else (_parse_number(value),)
+
+
 def parse_object(value: Any) -> Mapping[str, Any]:
     if not isinstance(value, Mapping):
         raise invalid(f"expected an object, found {quoted(value)}")
@@ -140,7 +151,8 @@ class TensorDesc(_Descriptor, frozen=True):
     """One input or output. A dim of -1 is unknown, and the shape `[-2]` has unknown rank.
 
     `shape_range` holds a `(min, max)` pair for every dim, with max -1 where there is no limit.
-    `max_shape` is GE's `_tensor_max_shape`. Raises AicpuError for a value of the wrong form.
+    `max_shape` is GE's `_tensor_max_shape`. `const_value` holds the elements of a constant, flat.
+    Raises AicpuError for a value of the wrong form.
     """
 
     dtype: DataType
@@ -149,6 +161,7 @@ class TensorDesc(_Descriptor, frozen=True):
     max_shape: _Dims = ()
     name: str | None = None
     format: str | None = None
+    const_value: tuple[bool | int | float, ...] | None = None
 
 
 class OpDesc(_Descriptor, frozen=True):
@@ -199,6 +212,7 @@ _FIELDS: dict[Any, dict[str, tuple[Callable[[Any], Any], Any]]] = {
         "max_shape": (parse_dims, ()),
         "name": (parse_text, None),
         "format": (parse_text, None),
+        "const_value": (parse_constant, None),
     },
     OpDesc: {
         "type": (parse_text, _REQUIRED),

@@ -49,6 +49,8 @@ class OpResult(Record):
     is_unknown_shape: bool
     outputs: list[OutputSize]
     warnings: list[Notice]
+    graph: str | None = None  # the subgraph that holds the op, unless that is the root
+    recorded: list[int] | None = None
 
 
 class Failure(Record):
@@ -66,6 +68,8 @@ class Refusal(Record):
     name: str
     type: str
     error: Failure
+    graph: str | None = None
+    recorded: list[int] | None = None
 
 
 def refuse(name: object, op_type: object, error: AicpuError) -> Refusal:
@@ -91,6 +95,10 @@ class Summary(Record):
     refused: int
     total_size: int
     total_max_size: int | None
+    selection: Literal["aicpu", "all"] | None = None  # which ops of a graph are in the results
+    duplicates: int | None = None  # ops counted in `ops` but shown once, as their subgraph is stored twice
+    audited: int | None = None  # results with a `recorded` vector
+    mismatched: int | None = None  # and those of them that differ from it
 
 
 class Report(Record):

@@ -73,6 +73,7 @@ _REQUEST_SCHEMAS = {
         max_shape=_array(_ref("Dim"), "GE's `_tensor_max_shape`."),
         name={"type": "string"},
         format={"type": "string"},
+        const_value=_array({"type": ["number", "boolean"]}, "A constant's elements, such as TopK's k, for resolving."),
     ),
     "Descriptor": _object(
         ["type", "outputs"],

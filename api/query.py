@@ -28,6 +28,7 @@ Parameters = Mapping[str, tuple[dict[str, Any], str]]
 SIZE: Parameters = {
     "strict": (_FLAG, "Refuse an op if a size of it may be too small."),
     "explain": (_FLAG, "Add the arithmetic behind each size, as `explanation`."),
+    "all": (_FLAG, "Size every op of a graph, not only those that it places on AICPU."),
 }
 
 

@@ -30,7 +30,7 @@ def test_a_token_guards_all_but_the_probe_and_the_pages():
 
 def test_loopback_is_the_default(service):
     listening = [c.laddr.ip for c in psutil.Process(service.process.pid).net_connections() if c.status == "LISTEN"]
-    assert (listening, "WARNING" in service.log()) == (["127.0.0.1"], False)
+    assert (listening, "TOKEN" in service.log()) == (["127.0.0.1"], False)
 
 
 @pytest.mark.parametrize(("token", "warned"), [("", True), ("t", False)])

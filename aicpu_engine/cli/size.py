@@ -1,13 +1,17 @@
 """`aicpu-engine size`."""
 
 import csv
+import os
 import sys
+from collections.abc import Iterator
 
 import click
 
 from aicpu_engine.cli.options import FILE_LIMITS, limit_options
 from aicpu_engine.cli.output import show_error, show_json, show_lines
+from aicpu_engine.cli.progress import progress_bar
 from aicpu_engine.errors import AicpuError
+from aicpu_engine.formats.folders import files_in, is_bystander
 from aicpu_engine.limits import Limits
 from aicpu_engine.report.csv_rows import HEADER, csv_rows
 from aicpu_engine.report.run import Options, size_source
@@ -16,6 +20,7 @@ from aicpu_engine.results import Report
 _EXAMPLES = """\b
 Examples:
   aicpu-engine size ops.json --explain
+  aicpu-engine size model.om --all
   aicpu-engine size cases/*.json --csv > sizes.csv
   echo '{"type": "Abs", "outputs": [{"dtype": "fp16", "shape": [8]}]}' |
     aicpu-engine size - --json
@@ -28,29 +33,62 @@ Exit status: 0 all sized; 1 an op was refused; 2 unreadable input or wrong usage
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON: one report a line, one line a file.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV: one row an output.")
-@click.option("--strict", is_flag=True, help="Refuse an op if a size of it may be too small.")
+@click.option("--strict", is_flag=True, help="Fail if a size may be too small, or differs from the recorded one.")
 @click.option("--explain", is_flag=True, help="Show the arithmetic behind each size.")
+@click.option("--all", "every_op", is_flag=True, help="Size every op of a graph, not only those on AICPU.")
 @limit_options(*FILE_LIMITS)
-def size(files: tuple[str, ...], as_json: bool, as_csv: bool, strict: bool, explain: bool, **limits: str | None) -> int:
+def size(
+    files: tuple[str, ...],
+    as_json: bool,
+    as_csv: bool,
+    strict: bool,
+    explain: bool,
+    every_op: bool,
+    **limits: str | None,
+) -> int:
     """Size the outputs of the ops in each FILE.
 
-    FILE holds descriptors, ATC single-op JSON or msopst cases, gzipped or not; - is standard input.
+    FILE holds descriptors, single-op JSON, an .om or .air model, ATC's model JSON or a graph dump, gzipped or not.
+    A folder stands for the files in it, and - for standard input.
     """
     if as_json and as_csv:
         raise click.UsageError("Give --json or --csv, not both.")
-    options = Options(limits=Limits.load(**limits), strict=strict, explain=explain)
+    options = Options(limits=Limits.load(**limits), strict=strict, explain=explain, all=every_op)
     status = shown = 0
-    for file in files:
-        try:
-            report = size_source(sys.stdin.buffer if file == "-" else file, options)
-        except AicpuError as error:
-            show_error(error.detail)
+    for report in _reports(files, options):
+        if isinstance(report, AicpuError):
+            show_error(report.detail)
             status = 2
             continue
         (_show_json if as_json else _show_csv if as_csv else _show_table)(report, not shown)
         shown += 1
-        status = max(status, int(report.summary.refused > 0))
+        status = max(status, int(bool(report.summary.refused or (strict and report.summary.mismatched))))
     return status
+
+
+def _reports(files: tuple[str, ...], options: Options) -> Iterator[Report | AicpuError]:
+    for file in files:
+        if file == "-" or not os.path.isdir(file):
+            yield _read(file, options)
+            continue
+        found = False
+        for path in files_in(file):
+            report = path if isinstance(path, AicpuError) else _read(path, options)
+            if isinstance(report, AicpuError) and isinstance(path, str) and is_bystander(path, report):
+                show_error(f"{path}: skipped, as it holds no graph or op", "note")
+            else:
+                found = True
+                yield report
+        if not found:
+            yield AicpuError("EMPTY_INPUT", "the folder holds no dump, model or descriptor", source=file)
+
+
+def _read(file: str, options: Options) -> Report | AicpuError:
+    try:
+        with progress_bar(file) as progress:
+            return size_source(sys.stdin.buffer if file == "-" else file, options, progress)
+    except AicpuError as error:
+        return error
 
 
 def _show_json(report: Report, first: bool) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.formats import descriptor_json, single_op
+from aicpu_engine.formats.ge.assembly import Assembly
 from aicpu_engine.formats.json_text import parse_values, to_text
 from aicpu_engine.graph import Graph
 from aicpu_engine.limits import Limits
@@ -14,7 +15,8 @@ _OPENS_LIST = re.compile(r'\s*(\[|\{\s*("ops"|$))')
 _DESCRIPTOR_KEYS = {"type", "inputs", "outputs"}
 
 
-def read_json(data: bytes, limits: Limits) -> Graph:
+def read_json(data: bytes, assembly: Assembly) -> Graph:
+    limits = assembly.limits
     if batch := descriptor_json.read_usual_batch(data, limits):
         return descriptor_json.batch_graph(batch)
     text = to_text(data)
@@ -28,13 +30,17 @@ def read_json(data: bytes, limits: Limits) -> Graph:
         return Graph(descriptor_json.LINES_FORMAT, tuple(nodes))
 
     document = values[0][1] if values else None
+    if isinstance(document, dict) and isinstance(document.get("graph"), list):
+        from aicpu_engine.formats.ge.dumps import read_atc_json
+
+        return read_atc_json(document, assembly)
     if single_op.matches(document):
         return single_op.read(document, limits)
     if _is_descriptor(document):
         return Graph(descriptor_json.FORMAT, (descriptor_json.node_of(document, limits),))
     if descriptor_json.is_batch(document) or (isinstance(document, list) and any(map(_is_descriptor, document))):
         return descriptor_json.batch_graph(descriptor_json.batch_of(document, limits))
-    reason = 'this JSON describes no op: expected descriptors (with "type" and "outputs") or ATC single-op JSON'
+    reason = 'this JSON describes no op: expected descriptors (with "type" and "outputs") or JSON from ATC'
     raise AicpuError("UNKNOWN_FORMAT", reason)
 
 

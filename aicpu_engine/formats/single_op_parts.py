@@ -17,7 +17,7 @@ from aicpu_engine.descriptors import (
 )
 from aicpu_engine.dtypes import DataType, find_dtype, parse_dtype
 from aicpu_engine.errors import AicpuError, KeyPath, path_text
-from aicpu_engine.formats.ge_formats import FORMAT_NAMES
+from aicpu_engine.formats.ge.layouts import FORMAT_NAMES
 from aicpu_engine.text import counted, dims_text, quoted, suggestion
 
 _ATC_TYPES = (

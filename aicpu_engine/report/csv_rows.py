@@ -8,12 +8,13 @@ from aicpu_engine.text import dims_text, printable
 HEADER = (
     *("file", "op", "type", "output", "output_name", "dtype", "shape", "shape_range"),
     *("size", "rule", "bound", "max_size", "explanation", "warnings", "error"),
+    *("graph", "recorded"),
 )
 
 
 def csv_rows(report: Report) -> Iterator[list[object]]:
     for result in report.results:
-        op = {"file": report.file, "op": result.name, "type": result.type}
+        op = {"file": report.file, "op": result.name, "type": result.type, "graph": result.graph}
         if isinstance(result, Refusal):
             yield _row(**op, error=f"{result.error.code}: {result.error.detail}")
             continue
@@ -31,6 +32,7 @@ def csv_rows(report: Report) -> Iterator[list[object]]:
                 rule=output.rule,
                 bound=output.bound,
                 max_size=output.max_size,
+                recorded=result.recorded[index] if index < len(result.recorded or ()) and result.recorded else None,
                 explanation=output.explanation,
                 warnings=" ".join(notice.code for notice in result.warnings if notice.output in (None, index)),
             )

@@ -9,9 +9,11 @@ from aicpu_engine.descriptors import OpDesc
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.formats import descriptor_json
 from aicpu_engine.formats.detect import read_graph
+from aicpu_engine.formats.ge.assembly import Progress
 from aicpu_engine.formats.source import Source
 from aicpu_engine.graph import Graph, Node
 from aicpu_engine.limits import Limits
+from aicpu_engine.report import audit
 from aicpu_engine.report.tally import Tally
 from aicpu_engine.results import OpResult, Refusal, Report, refuse
 from aicpu_engine.sizing.diagnose import explain
@@ -28,21 +30,24 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     limits: Limits
     strict: bool = False
     explain: bool = False
+    all: bool = False
 
 
-def size_file(source: Source, *, strict: bool = False, explain: bool = False, **limits: int | str) -> Report:
+def size_file(
+    source: Source, *, strict: bool = False, explain: bool = False, all: bool = False, **limits: int | str
+) -> Report:
     """Size the ops in a file, given as a path, bytes or an open binary file, gzipped or not.
 
     The keywords are the command's options, limits such as `max_ops` included. An op that cannot
     be sized is a refusal in `results`. Raises AicpuError if the file as a whole cannot be read.
     """
-    return size_source(source, Options(limits=Limits.load(**limits), strict=strict, explain=explain))
+    return size_source(source, Options(limits=Limits.load(**limits), strict=strict, explain=explain, all=all))
 
 
-def size_source(source: Source, options: Options) -> Report:
+def size_source(source: Source, options: Options, progress: Progress | None = None) -> Report:
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
     try:
-        report = size_graph(read_graph(source, options.limits), options)
+        report = size_graph(read_graph(source, options.limits, progress), options)
     except AicpuError as error:
         raise error.within(name) from None
     report.file = printable(name) or None
@@ -78,13 +83,30 @@ def batch_json(batch: descriptor_json.Batch, options: Options) -> tuple[bytes, T
 
 
 def size_graph(graph: Graph, options: Options) -> Report:
-    results = [node if isinstance(node, Refusal) else _size_node(node, options) for node in graph.nodes]
-    return Report(graph.format, results, Tally(results).summary(len(results)), list(graph.notes))
+    aicpu_only = graph.is_placed and not options.all
+    results: list[OpResult | Refusal] = []
+    for node in graph.nodes:
+        if isinstance(node, Refusal):
+            results.append(node)
+        elif not aicpu_only or audit.is_on_aicpu(node):
+            result = _size_node(node, options)
+            audit.compare(node, result)
+            if node.graph:
+                result.graph = graph.subgraphs[node.graph].name
+            results.append(result)
+    report = Report(graph.format, results, Tally(results).summary(len(graph.nodes)), list(graph.notes))
+    if graph.subgraphs:
+        audit.summarise(graph, report, aicpu_only)
+    return report
 
 
 def _size_node(node: Node, options: Options) -> OpResult | Refusal:
     try:
+        if node.error:
+            raise node.error
         result = size_one(node.op, options)
+        if node.uninferred:
+            audit.doubt_scalars(result, options.strict)
     except AicpuError as error:
         return refuse(node.op.name, node.op.type, node.locate(error))
     result.warnings[:0] = node.notes

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from aicpu_engine.report.columns import Line, columns
-from aicpu_engine.results import OpResult, OutputSize, Refusal, Report
+from aicpu_engine.results import OpResult, OutputSize, Refusal, Report, Summary
 from aicpu_engine.text import binary_size, counted, dims_text, printable
 
 _HEADER = ["op", "type", "output", "dtype", "shape", "bytes", "size", "bound", "safe size"]
@@ -13,10 +13,8 @@ _NUMBERS = (5, 6, 8)
 def table_lines(report: Report) -> Iterator[Line]:
     """Yield the heading, a row for each output, the total, and then the errors and warnings."""
     summary = report.summary
-    counts = f"{summary.sized:,} of {counted(summary.ops, 'op')} sized"
-    if summary.refused:
-        counts += f", {summary.refused:,} refused"
-    yield "head", printable(f"{report.file or 'input'} ({report.format}): {counts}")
+    yield "head", printable(f"{report.file or 'input'} ({report.format}): {_counts(summary)}")
+    yield from _scope(summary)
 
     rows = [("head", [*_HEADER, ""])]
     for index, result in enumerate(report.results):
@@ -34,8 +32,29 @@ def table_lines(report: Report) -> Iterator[Line]:
     yield from ((tone, printable(f"{tone}: {text}")) for tone, text in remarks)
 
 
+def _counts(summary: Summary) -> str:
+    counts = f"{summary.sized:,} of {counted(summary.ops, 'op')} sized"
+    if summary.refused:
+        counts += f", {summary.refused:,} refused"
+    if summary.duplicates:
+        counts += f"; {summary.duplicates:,} are second copies of a subgraph's ops"
+    return counts
+
+
+def _scope(summary: Summary) -> Iterator[Line]:
+    if summary.selection == "aicpu":
+        yield "", "These are the ops that the file places on AICPU; --all adds the others."
+    elif summary.selection == "all":
+        yield "", "These are all its ops, each sized as if it ran on AICPU; other engines pad their outputs."
+    if summary.audited:
+        matched = summary.audited - (summary.mismatched or 0)
+        tone = "warning" if summary.mismatched else ""
+        yield tone, f"Matches with the compiler's recorded sizes: {matched:,} of {counted(summary.audited, 'op')}."
+
+
 def _label(result: OpResult | Refusal, index: int) -> str:
-    return result.name or f"#{index}"
+    name = result.name or f"#{index}"
+    return f"{name} (in {result.graph})" if result.graph else name
 
 
 def _safe(max_size: int | None) -> str:

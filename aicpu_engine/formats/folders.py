@@ -1,0 +1,35 @@
+"""The files of a dump folder."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.kernels.files import file_error
+
+_MEANT_AS_INPUT = re.compile(r"ge_(proto|onnx)_.*|.*\.(om2?|air|onnx|pbtxt)(\.gz)?", re.IGNORECASE | re.DOTALL)
+
+
+def files_in(folder: str) -> Iterator[str | AicpuError]:
+    """Yield a folder's files by name, with numbers in their order. GE's own `pid_*` subfolders are entered."""
+    try:
+        names = sorted(os.listdir(folder), key=_natural)
+    except OSError as error:
+        yield file_error(folder, error)
+        return
+    for name in names:
+        path = os.path.join(folder, name)
+        if os.path.isdir(path):
+            if name.startswith("pid_") and not os.path.islink(path):
+                yield from files_in(path)
+        elif not name.startswith(".") and (os.path.isfile(path) or not os.path.exists(path)):
+            yield path
+
+
+def is_bystander(path: str, error: AicpuError) -> bool:
+    """Whether a file that could not be read is something else that lies in the folder, such as a log."""
+    return error.code in ("UNKNOWN_FORMAT", "EMPTY_INPUT") and not _MEANT_AS_INPUT.fullmatch(os.path.basename(path))
+
+
+def _natural(name: str) -> tuple[list[str | int], str]:
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split("([0-9]+)", name))], name

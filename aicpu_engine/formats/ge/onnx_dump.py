@@ -1,0 +1,134 @@
+"""`ge_onnx_*.pbtxt`: a GE graph dressed as an ONNX model, with its descriptors flattened into attributes."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.formats.ge import text_format
+from aicpu_engine.formats.ge import tree as fields
+from aicpu_engine.formats.ge.assembly import Assembly, LooseGraph
+from aicpu_engine.formats.ge.attrs import attr_value
+from aicpu_engine.formats.ge.ops import TENSOR_ATTRS, LooseOp, RawOp, RawTensor, make_node, unreadable_node
+from aicpu_engine.formats.ge.tree import Tree, damaged
+from aicpu_engine.sizing.helpers import NO_TILING, UNKNOWN_SHAPE
+
+_KINDS: dict[str, Callable[[Tree, str], list[Any]]] = {"i": fields.integers, "s": fields.texts, "f": fields.floats}
+_LISTS = {"ints": fields.integers, "strings": fields.texts, "floats": fields.floats}
+_ZEROS = {"INT": 0, "STRING": "", "FLOAT": 0.0, 2: 0, 3: "", 1: 0.0}  # a zero is written as its type alone
+_SIDES = ("input_desc_", "output_desc_")
+_PORT_FIELD = re.compile(r"(dtype|shape|layout|size|attr_.+):([0-9]{1,9})(?:_([0-9]{1,9}))?|(nums|[0-9]{1,9})")
+_BOOLS = (UNKNOWN_SHAPE, NO_TILING)  # dumped as integers, but the sizing rule tells true from 1
+
+
+def read_node(node: Tree, line: int, assembly: Assembly) -> LooseOp | list[LooseGraph]:
+    """Return an op, or the graphs that hang on a node of type `subgraph`."""
+    op_type = fields.last(node, "op_type")
+    if op_type == b"subgraph":
+        attributes = fields.messages(node, "attribute")
+        return [graph for item in attributes for inner in fields.messages(item, "g") for graph in graphs_of(inner)]
+    assembly.count_op()
+    name = op_type = ""
+    inputs: list[str] = []
+    try:
+        name, op_type = fields.text(node, "name"), fields.text(node, "op_type").removeprefix("ge:")
+        inputs = fields.texts(node, "input")
+        read = make_node(name, op_type, f"line {line}", _raw_op(node, assembly), assembly.limits)
+    except AicpuError as error:
+        read = unreadable_node(name, op_type, f"line {line}", error)
+    return LooseOp(read, inputs, [])
+
+
+def graphs_of(graph: Tree) -> Iterator[LooseGraph]:
+    """Yield a graph, and then its subgraphs."""
+    nodes = fields.values(graph, "node")
+    outputs = [fields.text(output, "name") for output in fields.messages(graph, "output")]
+    yield LooseGraph(fields.text(graph, "name"), [node for node in nodes if isinstance(node, LooseOp)], outputs)
+    for node in nodes:
+        if isinstance(node, list):
+            yield from node
+
+
+def _value(attribute: Tree) -> Any:
+    for key in attribute:
+        if key in _KINDS:
+            return _KINDS[key](attribute, key)[-1]
+        if key in _LISTS:
+            return _LISTS[key](attribute, key)
+    kind = fields.last(attribute, "type")
+    return _ZEROS.get(kind, []) if isinstance(kind, str | int) else []
+
+
+def _raw_op(node: Tree, assembly: Assembly) -> RawOp:
+    attributes = fields.messages(node, "attribute")
+    if not attributes:
+        raise AicpuError("NO_SHAPES", "the dump holds no shapes for this op; dump again with DUMP_GE_GRAPH=1 or 2")
+    attrs: dict[str, Any] = {}
+    ports: dict[str, dict[int, Tree]] = {side: defaultdict(dict) for side in _SIDES}
+    counts = dict.fromkeys(_SIDES, 0)
+    data = None
+    for attribute in attributes:
+        name = fields.text(attribute, "name")
+        try:
+            if name == "value_data":
+                data = fields.last(attribute, "s")
+            elif not name.startswith(_SIDES):
+                attrs[name] = _value(attribute)
+            elif match := _PORT_FIELD.fullmatch(name, len(side := _SIDES[name[0] == "o"])):
+                key, port, row, whole = match.groups()
+                if whole == "nums":
+                    counts[side] = fields.integer(attribute, "i")
+                elif whole:
+                    ports[side][int(whole)] = _json_port(fields.text(attribute, "s"), assembly)
+                elif row:
+                    ports[side][int(port)].setdefault(f"rows_{key}", {})[int(row)] = _value(attribute)
+                else:
+                    ports[side][int(port)][key] = _value(attribute)
+        except AicpuError as error:
+            raise error.under("attribute", name[:100]) from None
+    for name in _BOOLS:
+        if type(attrs.get(name)) is int:
+            attrs[name] = bool(attrs[name])
+    inputs, outputs = (_tensors(side, ports[side], counts[side], len(attributes)) for side in _SIDES)
+    offsets = (fields.integers(attrs, key) for key in ("output_i", "workspace_bytes", "workspace"))
+    return RawOp(attrs, inputs, outputs, next(offsets), next(offsets), next(offsets), data)
+
+
+def _json_port(text: str, assembly: Assembly) -> Tree:
+    """Read the form that a side with 20 or more ports has: JSON, in which each attr is a text-format AttrDef."""
+    try:
+        record = json.loads(text)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise damaged("expected a JSON object that describes the port")
+    port = {key: record[key] for key in ("dtype", "shape", "layout", "size") if key in record}
+    for key in TENSOR_ATTRS:
+        if isinstance(record.get(key), str):
+            lines = record[key].encode(errors="replace").splitlines()
+            port[f"attr_{key}"] = attr_value(text_format.parse(iter([lines]), assembly.limits, {}))
+            port.pop(key, None)
+        elif key in record and key not in port:
+            port[f"attr_{key}"] = record[key]
+    return port
+
+
+def _tensors(side: str, ports: dict[int, Tree], count: int, attributes: int) -> list[RawTensor]:
+    """An omitted optional input may have no attributes. Even so, no op has more ports than attributes."""
+    count = max(count, max(ports, default=-1) + 1)
+    if count > attributes or (side == _SIDES[1] and len(ports) < count):
+        raise damaged(f"the op has {count} such ports, but the dump describes {len(ports)}", f"{side}nums")
+    tensors = []
+    for index in range(count):
+        port = ports.get(index, {})
+        attrs = {key: port[f"attr_{key}"] for key in TENSOR_ATTRS if f"attr_{key}" in port}
+        if rows := port.get("rows_attr_shape_range"):
+            attrs["shape_range"] = [rows.get(row, []) for row in range(len(rows))]
+        try:
+            shape, size = fields.integers(port, "shape"), fields.integer(port, "size")
+            tensors.append(RawTensor(port.get("dtype"), shape, fields.text(port, "layout"), size, attrs))
+        except AicpuError as error:
+            raise error.under(side[:-1], index) from None
+    return tensors

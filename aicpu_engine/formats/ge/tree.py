@@ -1,0 +1,90 @@
+"""Typed access to a message that was parsed with no schema. A field may hold a value or a list of them."""
+
+from typing import Any
+
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.text import quoted
+
+Tree = dict[str, Any]
+
+
+def damaged(reason: str, *path: str | int) -> AicpuError:
+    return AicpuError("DAMAGED_FILE", reason, path)
+
+
+def _unexpected(what: str, value: object, key: str) -> AicpuError:
+    found = "a message" if isinstance(value, dict) else quoted(as_text(value) if type(value) is bytes else value)
+    return damaged(f"expected {what}, found {found}", key)
+
+
+def values(tree: Tree, key: str) -> list[Any]:
+    value = tree.get(key)
+    return value if type(value) is list else [] if value is None else [value]
+
+
+def last(tree: Tree, key: str) -> Any:
+    value = tree.get(key)
+    return value if type(value) is not list else value[-1] if value else None
+
+
+def messages(tree: Tree, key: str) -> list[Tree]:
+    """ATC's JSON writes an empty message as null."""
+    found = values(tree, key)
+    for item in found:
+        if type(item) is not dict:
+            return [message({key: [item]}, key) for item in found]
+    return found
+
+
+def message(tree: Tree, key: str) -> Tree:
+    value = last(tree, key)
+    if value is None:
+        return {}
+    if not isinstance(value, dict):
+        raise _unexpected("a message", value, key)
+    return value
+
+
+def integers(tree: Tree, key: str) -> list[int]:
+    found = values(tree, key)
+    for item in found:
+        if type(item) is not int or not -(2**63) <= item < 2**63:
+            raise _unexpected("an int64", item, key)
+    return found
+
+
+def integer(tree: Tree, key: str) -> int:
+    return (integers(tree, key) or [0])[-1]
+
+
+def floats(tree: Tree, key: str) -> list[float]:
+    try:
+        return [float(item) for item in values(tree, key)]
+    except (TypeError, ValueError, OverflowError):
+        raise _unexpected("a number", last(tree, key), key) from None
+
+
+def bools(tree: Tree, key: str) -> list[bool]:
+    for item in values(tree, key):
+        if item not in (True, False):
+            raise _unexpected("true or false", item, key)
+    return [bool(item) for item in values(tree, key)]
+
+
+def as_text(value: bytes | str) -> str:
+    """Return valid Unicode, with anything else spelt out."""
+    data = value if isinstance(value, bytes) else value.encode(errors="backslashreplace")
+    return data.decode(errors="backslashreplace")
+
+
+def texts(tree: Tree, key: str) -> list[str]:
+    found = values(tree, key)
+    for item in found:
+        if not isinstance(item, bytes | str):
+            raise _unexpected("a string", item, key)
+    return [as_text(item) for item in found]
+
+
+def text(tree: Tree, key: str) -> str:
+    value = last(tree, key)
+    return value.decode(errors="backslashreplace") if type(value) is bytes else (texts(tree, key) or [""])[-1]
