@@ -1,5 +1,6 @@
 """What every request passes through: its id, the token check, error answers, metrics and the log."""
 
+import asyncio
 import hmac
 import os
 import re
@@ -64,6 +65,8 @@ class Gateway:
             failure = error
         except ClientDisconnect:
             status = _CLIENT_GONE
+        except asyncio.CancelledError:  # the shutdown timeout has passed
+            failure = AicpuError("BUSY", "the service is stopping; try again")
         except Exception:
             log(self._settings.log_format, "error", traceback.format_exc(), request_id=request_id.decode())
             failure = AicpuError(

@@ -3,12 +3,14 @@
 import asyncio
 import io
 import tempfile
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import IO, TypeVar
 from weakref import WeakKeyDictionary
 
 from starlette.requests import ClientDisconnect, Request
+from starlette.types import Message
 
 from aicpu_engine.api.settings import Settings
 from aicpu_engine.errors import AicpuError
@@ -28,8 +30,8 @@ class Jobs:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._small = ThreadPoolExecutor(settings.max_jobs)
-        self._large = ThreadPoolExecutor(settings.max_jobs)
+        self._small = asyncio.Semaphore(settings.max_jobs)
+        self._large = asyncio.Semaphore(settings.max_jobs)
         self._admitted = {self._small: 0, self._large: 0}
         self._spools: WeakKeyDictionary[IO[bytes], int] = WeakKeyDictionary()  # the size of each body on disk
 
@@ -63,7 +65,7 @@ class Jobs:
         size, more = 0, True
         try:
             while more:
-                message = await request.receive()
+                message = await (self._next_part(request) if spool else request.receive())
                 if message["type"] != "http.request":
                     raise ClientDisconnect
                 chunks.append(message.get("body", b""))
@@ -83,12 +85,22 @@ class Jobs:
             raise
         return spool or b"".join(chunks)
 
+    async def _next_part(self, request: Request) -> Message:
+        """A sender that stalls must not keep its room on disk."""
+        try:
+            return await asyncio.wait_for(request.receive(), self._settings.body_timeout)
+        except asyncio.TimeoutError:
+            reason = f"the body stopped arriving; send it again, or raise {setting_names('body_timeout')}"
+            raise AicpuError("TIMEOUT", reason) from None
+
     def _reserve(self, spool: IO[bytes], size: int) -> None:
         self._spools[spool] = size
         limits = self._settings.limits
         room = _SPOOLED_BODIES * max(limits.max_body, limits.max_upload)
         if sum(size for file, size in self._spools.items() if not file.closed) > room:
-            raise AicpuError("BUSY", "too many large bodies are waiting; try again")
+            raise AicpuError(
+                "BUSY", f"too many large bodies are waiting; try again, or raise {setting_names('max_upload')}"
+            )
 
     async def _in_thread(self, body: bytes | IO[bytes], work: Callable[[IO[bytes]], T]) -> T:
         with io.BytesIO(body) if isinstance(body, bytes) else body as file:
@@ -101,6 +113,22 @@ class Jobs:
             self._admitted[pool] += 1
             try:
                 file.seek(0)
-                return await asyncio.get_running_loop().run_in_executor(pool, work, file)
+                async with pool:
+                    return await asyncio.wrap_future(_start(work, file))
             finally:
                 self._admitted[pool] -= 1
+
+
+def _start(work: Callable[[IO[bytes]], T], file: IO[bytes]) -> "Future[T]":
+    """Work in a daemon thread. An executor's thread would hold up the exit past the shutdown timeout."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work(file))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

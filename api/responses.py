@@ -12,7 +12,14 @@ from aicpu_engine.errors import AicpuError
 from aicpu_engine.text import quoted
 
 PROBLEM_TYPE = "application/problem+json"
-_STATUSES = {"UNAUTHORIZED": 401, "NOT_FOUND": 404, "TOO_LARGE": 413, "INTERNAL_ERROR": 500, "BUSY": 503}
+_STATUSES = {
+    "UNAUTHORIZED": 401,
+    "NOT_FOUND": 404,
+    "TIMEOUT": 408,
+    "TOO_LARGE": 413,
+    "INTERNAL_ERROR": 500,
+    "BUSY": 503,
+}
 _HEADERS = {"UNAUTHORIZED": {"WWW-Authenticate": "Bearer"}, "BUSY": {"Retry-After": "1"}}
 _encode = msgspec.json.Encoder().encode
 

@@ -30,6 +30,7 @@ class Routes:
             self.router.post(path)(endpoint)
         self.router.get("/v1/dtypes")(self.list_dtypes)
         self.router.get("/healthz")(self.health)
+        self.router.head("/healthz", include_in_schema=False)(self.health)
         self.router.get("/metrics")(self.metrics)
 
     async def size_one_op(self, request: Request) -> Response:

@@ -3,6 +3,7 @@
 import errno
 import gc
 import ipaddress
+import multiprocessing
 import os
 import signal
 import socket
@@ -10,6 +11,7 @@ import ssl
 import stat
 import sys
 import tempfile
+import threading
 from contextlib import ExitStack, suppress
 
 import uvicorn
@@ -70,7 +72,15 @@ def worker_app() -> FastAPI:
     gc.freeze()  # start-up's objects live for good, and a batch makes many short-lived ones with no cycles
     gc.set_threshold(50_000)
     sys.setswitchinterval(0.001)  # the event loop gets its turn soon while a thread works on a large body
+    if supervisor := multiprocessing.parent_process():
+        threading.Thread(target=_stop_with, args=(supervisor,), daemon=True).start()
     return app
+
+
+def _stop_with(supervisor: multiprocessing.process.BaseProcess) -> None:
+    """A worker that outlived a killed supervisor would keep the port from its successor."""
+    supervisor.join()
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _check_tls(settings: Settings) -> None:

@@ -26,9 +26,14 @@ class Settings(msgspec.Struct, frozen=True):
     max_jobs: _Count = 2
     max_waiting: Annotated[int, msgspec.Meta(ge=0)] = 128
     shutdown_timeout: Annotated[int, msgspec.Meta(ge=1)] = 30
+    body_timeout: Annotated[int, msgspec.Meta(ge=1)] = 30
 
     @classmethod
     def load(cls) -> "Settings":
+        if os.environ.get(variable("token"), "").isspace():
+            raise AicpuError(
+                "INVALID_OPTION", "the token is only blanks; set one, or unset it", source=variable("token")
+            )
         values = {}
         for field in msgspec.structs.fields(cls)[1:]:
             text = os.environ.get(variable(field.name), "").strip()
@@ -52,4 +57,6 @@ _EXPECTED = {
     "log_format": "text or json",
     "access_log": "true or false",
     "shutdown_timeout": "1 or more seconds",
+    "body_timeout": "1 or more seconds",
+    "max_waiting": "a number from 0 up",
 }

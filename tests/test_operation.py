@@ -137,3 +137,39 @@ def test_a_failed_start_is_one_line(service, args, env, words):
     done = run("serve", *(service.port if arg == "BUSY" else arg for arg in args), env=env, timeout=60)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert words in done.stderr
+
+
+def start_upload(service, sent):
+    client = socket.create_connection(("127.0.0.1", service.port))
+    head = b"POST /v1/size/batch HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 3000000\r\n\r\n"
+    client.sendall(head)
+    assert b"100 Continue" in client.recv(100)
+    client.sendall(b" " * sent)
+    return client
+
+
+def test_a_stalled_upload_gives_up_its_room():
+    with serving("--body-timeout", 1) as service, start_upload(service, 2_000_000) as client:
+        assert client.recv(100).startswith(b"HTTP/1.1 408")
+
+
+def test_past_the_shutdown_timeout_the_answer_is_a_problem():
+    with serving("--shutdown-timeout", 1) as service, start_upload(service, 10) as client:
+        service.process.terminate()
+        assert client.recv(100).startswith(b"HTTP/1.1 503")
+        assert service.process.wait(30) == 0
+    assert "Traceback" not in service.last_log
+
+
+def test_workers_stop_with_a_killed_supervisor(tmp_path):
+    with serving("--workers", 2, env={"TMPDIR": str(tmp_path)}) as service:
+        wait_for(lambda: service.log().count("startup complete") == 2)
+        service.process.kill()
+        wait_for(lambda: service.log().count("Finished server process") == 2)
+        with socket.socket() as probe:
+            wait_for(lambda: probe.connect_ex(("127.0.0.1", service.port)) != 0)
+
+
+def test_a_blank_token_stops_the_start():
+    done = run("serve", env={"AICPU_ENGINE_TOKEN": " "})
+    assert (done.returncode, "only blanks" in done.stderr) == (2, True)

@@ -14,7 +14,7 @@ _LIMITS = {
     "max_body": ("SIZE", "Largest body of /v1/size and /v1/size/batch"),
     "max_upload": ("SIZE", "Largest uploaded file"),
     "max_unzipped": ("SIZE", "Largest input after gunzip"),
-    "max_ops": ("N", "Most ops in a batch or a JSON file"),
+    "max_ops": ("N", "Most ops in a batch or a file"),
     "max_rank": ("N", "Most dims in a shape"),
     "max_nesting": ("N", "Deepest nesting in an op"),
 }

@@ -26,6 +26,7 @@ Each flag is also a variable: --max-body is AICPU_ENGINE_MAX_BODY. Set AICPU_ENG
 @click.option("--log-format", metavar="text|json", help="Form of the log lines [default: text].")
 @click.option("--access-log/--no-access-log", default=None, help="Log each request [default: on].")
 @click.option("--shutdown-timeout", metavar="SECONDS", help="Time that requests get after SIGTERM [default: 30].")
+@click.option("--body-timeout", metavar="SECONDS", help="Longest pause in a large body [default: 30].")
 @click.option("--max-jobs", metavar="N", help="Large requests that a worker handles at once [default: 2].")
 @click.option("--max-waiting", metavar="N", help="Large requests that may wait their turn [default: 128].")
 @limit_options("max_body", "max_upload", *FILE_LIMITS)

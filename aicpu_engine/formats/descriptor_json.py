@@ -21,6 +21,10 @@ class _Ops(msgspec.Struct, forbid_unknown_fields=True):
     ops: list[OpDesc]
 
 
+class _RawOps(msgspec.Struct, forbid_unknown_fields=True):
+    ops: list[msgspec.Raw]
+
+
 class Batch(NamedTuple):
     """Ops, and the path of the list that holds them."""
 
@@ -30,6 +34,7 @@ class Batch(NamedTuple):
 
 _ONE = msgspec.json.Decoder(OpDesc)
 _MANY: msgspec.json.Decoder[_Ops | list[OpDesc]] = msgspec.json.Decoder(_Ops | list[OpDesc])
+_RAW: msgspec.json.Decoder[_RawOps | list[msgspec.Raw]] = msgspec.json.Decoder(_RawOps | list[msgspec.Raw])
 _encode = msgspec.json.Encoder().encode
 
 
@@ -83,7 +88,28 @@ def read_usual_batch(data: bytes, limits: Limits) -> Batch | None:
 
 def read_batch(data: bytes, limits: Limits) -> Batch:
     """Read a list of descriptors, or `{"ops": [...]}`. A malformed op becomes a refusal."""
-    return read_usual_batch(data, limits) or batch_of(_parse_document(data, limits), limits)
+    return (
+        read_usual_batch(data, limits)
+        or _read_op_by_op(data, limits)
+        or batch_of(_parse_document(data, limits), limits)
+    )
+
+
+def _read_op_by_op(data: bytes, limits: Limits) -> Batch | None:
+    """Keep the fast decoder for the usual ops of a batch that holds some others."""
+    decoded = _decode_usual(_RAW, data, limits)
+    if decoded is None:
+        return None
+    path, items = (("ops",), decoded.ops) if isinstance(decoded, _RawOps) else ((), decoded)
+    check_count(items, limits)
+    try:
+        ops = [
+            _decode_usual(_ONE, item, limits) or op_or_refusal(_parse_document(item, limits), limits, (*path, index))
+            for index, item in enumerate(map(bytes, items))
+        ]
+    except AicpuError:  # only the whole text can place this error
+        return None
+    return Batch(path, ops)
 
 
 def is_batch(value: Any) -> bool:
