@@ -174,6 +174,10 @@ class OpDesc(_Descriptor, frozen=True):
     attrs: dict[str, _Attr] = {}
 
 
+# `unchecked(TensorDesc, ...)` builds a descriptor from fields that are known to be in their final form.
+unchecked: Callable[..., Any] = msgspec.StructMeta.__call__
+
+
 def _parse_record(cls: type[T], value: Any) -> T:
     if isinstance(value, cls):
         return value

@@ -53,7 +53,10 @@ def attr_value(attr: Tree) -> Any:
             return (_KINDS[kind](attr, kind) or [None])[-1]
         if kind == "list":
             items = fields.message(attr, kind)
-            return next((_KINDS[key](items, key) for key in items if key in _KINDS), [])
+            for key in items:
+                if key in _KINDS:
+                    return _KINDS[key](items, key)
+            return []
         if kind == "list_list_int":
             rows = fields.messages(fields.message(attr, kind), "list_list_i")
             return [fields.integers(row, "list_i") for row in rows]

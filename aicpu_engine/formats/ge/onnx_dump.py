@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from aicpu_engine.errors import AicpuError
@@ -19,7 +20,10 @@ _KINDS: dict[str, Callable[[Tree, str], list[Any]]] = {"i": fields.integers, "s"
 _LISTS = {"ints": fields.integers, "strings": fields.texts, "floats": fields.floats}
 _ZEROS = {"INT": 0, "STRING": "", "FLOAT": 0.0, 2: 0, 3: "", 1: 0.0}  # a zero is written as its type alone
 _SIDES = ("input_desc_", "output_desc_")
-_PORT_FIELD = re.compile(r"(dtype|shape|layout|size|attr_.+):([0-9]{1,9})(?:_([0-9]{1,9}))?|(nums|[0-9]{1,9})")
+_PORT_FIELD = re.compile(
+    rf"(dtype|shape|layout|size|attr_(?:{'|'.join(TENSOR_ATTRS)})):(\d{{1,9}})(?:_(\d{{1,9}}))?|(nums|\d{{1,9}})",
+    re.ASCII,
+)
 _BOOLS = (UNKNOWN_SHAPE, NO_TILING)  # dumped as integers, but the sizing rule tells true from 1
 
 
@@ -61,6 +65,19 @@ def _value(attribute: Tree) -> Any:
     return _ZEROS.get(kind, []) if isinstance(kind, str | int) else []
 
 
+@lru_cache(4096)
+def _meaning(name: str) -> tuple[str, str, int, int | None]:
+    """If an attribute describes a port, return the side, the field if we read it, the port, the row."""
+    side = next((side for side in _SIDES if name.startswith(side)), "")
+    match = _PORT_FIELD.fullmatch(name, len(side))
+    if not side or not match:
+        return side, "", 0, None
+    key, port, row, whole = match.groups()
+    if whole:
+        return (side, "nums", 0, None) if whole == "nums" else (side, "json", int(whole), None)
+    return side, key, int(port), int(row) if row else None
+
+
 def _raw_op(node: Tree, assembly: Assembly) -> RawOp:
     attributes = fields.messages(node, "attribute")
     if not attributes:
@@ -68,26 +85,23 @@ def _raw_op(node: Tree, assembly: Assembly) -> RawOp:
     attrs: dict[str, Any] = {}
     ports: dict[str, dict[int, Tree]] = {side: defaultdict(dict) for side in _SIDES}
     counts = dict.fromkeys(_SIDES, 0)
-    data = None
     for attribute in attributes:
         name = fields.text(attribute, "name")
+        side, key, port, row = _meaning(name)
         try:
-            if name == "value_data":
-                data = fields.last(attribute, "s")
-            elif not name.startswith(_SIDES):
-                attrs[name] = _value(attribute)
-            elif match := _PORT_FIELD.fullmatch(name, len(side := _SIDES[name[0] == "o"])):
-                key, port, row, whole = match.groups()
-                if whole == "nums":
-                    counts[side] = fields.integer(attribute, "i")
-                elif whole:
-                    ports[side][int(whole)] = _json_port(fields.text(attribute, "s"), assembly)
-                elif row:
-                    ports[side][int(port)].setdefault(f"rows_{key}", {})[int(row)] = _value(attribute)
-                else:
-                    ports[side][int(port)][key] = _value(attribute)
+            if not side:
+                attrs[name] = _value(attribute) if name != "value_data" else fields.last(attribute, "s")
+            elif row is not None:
+                ports[side][port].setdefault(f"rows_{key}", {})[row] = _value(attribute)
+            elif key == "nums":
+                counts[side] = fields.integer(attribute, "i")
+            elif key == "json":
+                ports[side][port] = _json_port(fields.text(attribute, "s"), assembly)
+            elif key:
+                ports[side][port][key] = _value(attribute)
         except AicpuError as error:
             raise error.under("attribute", name[:100]) from None
+    data = attrs.pop("value_data", None)
     for name in _BOOLS:
         if type(attrs.get(name)) is int:
             attrs[name] = bool(attrs[name])
@@ -123,7 +137,7 @@ def _tensors(side: str, ports: dict[int, Tree], count: int, attributes: int) -> 
     tensors = []
     for index in range(count):
         port = ports.get(index, {})
-        attrs = {key: port[f"attr_{key}"] for key in TENSOR_ATTRS if f"attr_{key}" in port}
+        attrs = {key[5:]: value for key, value in port.items() if key[:5] == "attr_"}
         if rows := port.get("rows_attr_shape_range"):
             attrs["shape_range"] = [rows.get(row, []) for row in range(len(rows))]
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_dims, parse_field, parse_ranges
+from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_dims, parse_field, parse_ranges, unchecked
 from aicpu_engine.dtypes import BY_GE_ENUM, DataType, find_dtype
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.formats.ge.attrs import constant
@@ -89,7 +89,7 @@ def make_node(name: str, op_type: str, source: str, raw: RawOp, limits: Limits) 
             notes.append(Notice("UNKNOWN_PART", None, f"{VECTOR} is not compared: {fault.reason}."))
     sizes = (tensor.attrs.get("size", tensor.size) for tensor in raw.outputs)
     return Node(
-        OpDesc(op_type, name, tuple(sides["input"]), tuple(sides["output"]), attrs),
+        unchecked(OpDesc, op_type, name, tuple(sides["input"]), tuple(sides["output"]), attrs),
         source=source,
         notes=tuple(notes),
         keys=_FILE_KEYS,
@@ -108,7 +108,10 @@ def make_node(name: str, op_type: str, source: str, raw: RawOp, limits: Limits) 
 def _on_aicpu(attrs: Mapping[str, Any]) -> bool | None:
     if VECTOR in attrs:
         return True
-    return next((attrs[key] in _AICPU for key in _PLACEMENT if attrs.get(key) and isinstance(attrs[key], str)), None)
+    for key in _PLACEMENT:
+        if (name := attrs.get(key)) and isinstance(name, str):
+            return name in _AICPU
+    return None
 
 
 def _port_names(attrs: Mapping[str, Any], side: str) -> dict[int, str]:
@@ -148,4 +151,5 @@ def _tensor(tensor: RawTensor, port: str | None, data: object, limits: Limits) -
         layout = FORMAT_NAMES[number & 0xFF]
     dtype = _dtype(tensor)
     values = constant(dtype, shape, data) if data else None
-    return TensorDesc(dtype, shape, ranges, max_shape, port, layout or None, values)
+    desc: TensorDesc = unchecked(TensorDesc, dtype, shape, ranges, max_shape, port, layout or None, values)
+    return desc

@@ -13,7 +13,7 @@ VALUE, OPEN, CLOSE, BLANK = range(4)
 Event = tuple[int, str, Any]  # the kind, the field's name, and its value: bytes if it was quoted
 Token = tuple[int, int, bytes]  # the line, the column and the text
 
-_USUAL_LINE = re.compile(rb"\s*(?:([A-Za-z_]\w*)(?:\s*(\{)\s*$|:\s*)|(\})\s*$|$)")
+_USUAL_LINE = re.compile(rb"\s*(?:([A-Za-z_]\w*)(?::\s*|\s*(\{)\s*$)|(\})\s*$|$)")
 _TOKEN = re.compile(rb"""\#.*|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'|[\w.+-]+|\S""")
 _NAME = re.compile(rb"-?[A-Za-z_]\w*")
 _INTEGER = re.compile(rb"-?(?:0[xX][0-9a-fA-F]{1,40}|(0[0-7]{1,40})|[0-9]{1,40})")
@@ -67,10 +67,14 @@ def _scalar(token: bytes) -> Any:
     quote = token[:1]
     if quote in (b'"', b"'"):
         body = token[1:-1]
+        if b"\\" not in body:
+            return body if token.find(quote, 1) == len(token) - 1 else None
         bare = body.replace(b"\\\\", b"_")
-        if len(token) < 2 or token[-1:] != quote or bare.endswith(b"\\") or quote in bare.replace(b"\\" + quote, b""):
+        if token[-1:] != quote or bare.endswith(b"\\") or quote in bare.replace(b"\\" + quote, b""):
             return None
         return _ESCAPE.sub(_unescape, body) if _ODD_ESCAPE.search(bare) else codecs.escape_decode(body)[0]
+    if token.isdigit() and quote != b"0" and len(token) < 20:
+        return int(token)
     if match := _INTEGER.fullmatch(token):
         return int(token, 8 if match[1] else 16 if b"x" in token.lower() else 10)
     if match := _FLOAT.fullmatch(token):

@@ -1,4 +1,7 @@
-"""Typed access to a message that was parsed with no schema. A field may hold a value or a list of them."""
+"""Typed access to a message that was parsed with no schema. A field may hold a value or a list of them.
+
+These run for every field of a dump, so the busiest do not call each other.
+"""
 
 from typing import Any
 
@@ -37,7 +40,9 @@ def messages(tree: Tree, key: str) -> list[Tree]:
 
 
 def message(tree: Tree, key: str) -> Tree:
-    value = last(tree, key)
+    value = tree.get(key)
+    if type(value) is list:
+        value = value[-1] if value else None
     if value is None:
         return {}
     if not isinstance(value, dict):
@@ -46,7 +51,9 @@ def message(tree: Tree, key: str) -> Tree:
 
 
 def integers(tree: Tree, key: str) -> list[int]:
-    found = values(tree, key)
+    found: list[int] | None = tree.get(key)
+    if type(found) is not list:
+        found = values(tree, key)
     for item in found:
         if type(item) is not int or not -(2**63) <= item < 2**63:
             raise _unexpected("an int64", item, key)
@@ -65,10 +72,11 @@ def floats(tree: Tree, key: str) -> list[float]:
 
 
 def bools(tree: Tree, key: str) -> list[bool]:
-    for item in values(tree, key):
+    found = values(tree, key)
+    for item in found:
         if item not in (True, False):
             raise _unexpected("true or false", item, key)
-    return [bool(item) for item in values(tree, key)]
+    return list(map(bool, found))
 
 
 def as_text(value: bytes | str) -> str:
@@ -78,13 +86,16 @@ def as_text(value: bytes | str) -> str:
 
 
 def texts(tree: Tree, key: str) -> list[str]:
-    found = values(tree, key)
-    for item in found:
-        if not isinstance(item, bytes | str):
+    found = []
+    for item in values(tree, key):
+        if type(item) is not bytes and type(item) is not str:
             raise _unexpected("a string", item, key)
-    return [as_text(item) for item in found]
+        found.append(item.decode("utf-8", "backslashreplace") if type(item) is bytes else as_text(item))
+    return found
 
 
 def text(tree: Tree, key: str) -> str:
-    value = last(tree, key)
-    return value.decode(errors="backslashreplace") if type(value) is bytes else (texts(tree, key) or [""])[-1]
+    value = tree.get(key)
+    if type(value) is list and value:
+        value = value[-1]
+    return value.decode("utf-8", "backslashreplace") if type(value) is bytes else (texts(tree, key) or [""])[-1]
