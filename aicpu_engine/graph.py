@@ -7,7 +7,7 @@ import msgspec
 
 from aicpu_engine.descriptors import OpDesc
 from aicpu_engine.errors import AicpuError, KeyPath
-from aicpu_engine.results import Notice, Refusal
+from aicpu_engine.results import Kernel, Notice, Origin, Refusal
 
 
 class Edge(NamedTuple):
@@ -26,8 +26,20 @@ class Storage(msgspec.Struct, frozen=True, gc=False):
     workspace_offsets: tuple[int, ...] = ()
 
 
-class Node(msgspec.Struct, frozen=True, gc=False):
-    """An op, with what its file says about it beyond the descriptor."""
+class Resolution(msgspec.Struct, frozen=True, gc=False):
+    """What resolving an op found, beyond its outputs and attrs."""
+
+    kernel: Kernel | None
+    workspace: tuple[int, ...]
+    notes: tuple[Notice, ...]
+    origin: Origin | None
+
+
+class Node(msgspec.Struct, frozen=True):
+    """An op, with what its file says about it beyond the descriptor.
+
+    The garbage collector must track it: an error's traceback can lead back to the node that holds the error.
+    """
 
     op: OpDesc
     path: KeyPath = ()  # where it stands in a JSON document
@@ -42,6 +54,7 @@ class Node(msgspec.Struct, frozen=True, gc=False):
     recorded: tuple[int, ...] | None = None  # its `output_memsize_vector`
     storage: Storage = Storage()
     uninferred: bool = False  # saved before shape inference, so an output that looks like a scalar may be none
+    resolution: Resolution | None = None
 
     def locate(self, error: AicpuError) -> AicpuError:
         """Place an error about this op in its file."""
@@ -66,6 +79,7 @@ class Graph(msgspec.Struct, frozen=True):
     subgraphs: tuple[Subgraph, ...] = ()  # the root first; empty for a list of unconnected ops
     models: tuple[Mapping[str, Any], ...] = ()  # the attrs of each model in the file, such as `memory_size`
     duplicates: int = 0  # ops left out because their subgraph is stored twice
+    added: int = 0  # nodes beyond the file's own ops, as one op can expand to several
 
     @property
     def is_compiled(self) -> bool:

@@ -39,6 +39,23 @@ class OutputSize(Record):
     explanation: str | None = None
 
 
+class Kernel(msgspec.Struct, frozen=True, gc=False):
+    """The catalogue entry that takes an op if it runs on AICPU. `shape_type` is its `subTypeOfInferShape`."""
+
+    lib: str
+    engine: str
+    vendor: str | None
+    shape_type: int
+
+
+class Origin(msgspec.Struct, frozen=True, gc=False):
+    """The framework's op from which a GE op was made, and what its registration declares."""
+
+    type: str
+    framework: str | None
+    imply_type: str
+
+
 class OpResult(Record):
     """The sizes of one op's outputs."""
 
@@ -51,6 +68,9 @@ class OpResult(Record):
     warnings: list[Notice]
     graph: str | None = None  # the subgraph that holds the op, unless that is the root
     recorded: list[int] | None = None
+    kernel: Kernel | msgspec.UnsetType | None = msgspec.UNSET  # unset, and so absent, unless the op was resolved
+    workspace: list[int] | None = None
+    origin: Origin | None = None
 
 
 class Failure(Record):

@@ -10,8 +10,14 @@ from aicpu_engine.api.responses import PROBLEM_TYPE, Problem, error_problem
 from aicpu_engine.descriptors import parse_op
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.formats.descriptor_json import Batch
+from aicpu_engine.kernels import trace
+from aicpu_engine.kernels.tree import Tree
 from aicpu_engine.limits import Limits
-from aicpu_engine.report.run import Options, batch_json, size_source
+from aicpu_engine.ops import global_registry
+from aicpu_engine.ops.resolver import Resolver
+from aicpu_engine.report.descriptors import batch_json
+from aicpu_engine.report.options import Installation, Options
+from aicpu_engine.report.run import size_source
 from aicpu_engine.results import OpResult, Refusal, Report
 from aicpu_engine.sizing.op import size_op
 
@@ -42,7 +48,7 @@ class Health(msgspec.Struct):
 _REPORT = msgspec.defstruct(
     "Report", [(f.name, list if f.name == "results" else f.type, f.default) for f in msgspec.structs.fields(Report)]
 )
-_ANSWERS = [_REPORT, OpResult, Refusal, Problem, DtypeInfo, Health]
+_ANSWERS = [_REPORT, OpResult, Refusal, Problem, DtypeInfo, Health, trace.Trace, trace.Listing, trace.Vendors]
 
 
 def _ref(name: str) -> Schema:
@@ -76,11 +82,11 @@ _REQUEST_SCHEMAS = {
         const_value=_array({"type": ["number", "boolean"]}, "A constant's elements, such as TopK's k, for resolving."),
     ),
     "Descriptor": _object(
-        ["type", "outputs"],
+        ["type"],
         name={"type": "string"},
         type={"type": "string"},
         inputs=_array(_ref("Tensor")),
-        outputs=_array(_ref("Tensor")),
+        outputs=_array(_ref("Tensor"), "Required, unless the op is resolved."),
         attrs={
             "type": "object",
             "description": "Sizing reads `_aicpu_unknown_shape`, `_unknown_shape_type` and `_op_no_tiling`.",
@@ -97,10 +103,13 @@ _WHERE = {
 }
 _OPEN = {"name": "pad_1", "type": "Pad", "outputs": [{"dtype": "float32", "shape": [4, -1, 16]}]}
 _SINGLE_OP = [{"op": "Abs", "output_desc": [{"format": "ND", "type": "float16", "shape": [8, 16]}]}]
-_OPTIONS = Options(limits=Limits())
+_NO_TREE = Tree(None, None, ())
+_OPTIONS = Options(limits=Limits(), installation=Installation())
+_OPTIONS.installation.resolver = Resolver(_NO_TREE, global_registry)  # examples do not depend on what is installed
 
 _ERRORS = {
     401: ("The token is missing or wrong.", "UNAUTHORIZED", "a token is needed"),
+    404: ("The path names no route.", "NOT_FOUND", "there is no route"),
     413: ("The input passes a limit.", "TOO_LARGE", "the number of ops is over the limit of 250000"),
     503: ("Too many large requests are waiting.", "BUSY", "too many requests are waiting"),
     422: (
@@ -166,6 +175,9 @@ _OPERATIONS = {
         _json(_ref("Report"), size_source(msgspec.json.encode(_SINGLE_OP), _OPTIONS)), _POST_ERRORS, _UPLOAD, query.SIZE
     ),
     "/v1/dtypes": _operation(_json(_array(_ref("DtypeInfo")), [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]), (401,)),
+    "/v1/vendors": _operation(_json(_ref("Vendors"), trace.vendors(_NO_TREE)), (401,)),
+    "/v1/kernels": _operation(_json(_ref("Listing"), trace.listing(_NO_TREE)), (401,)),
+    "/v1/kernels/{op_type}": _operation(_json(_ref("Trace"), trace.trace(_NO_TREE, "Where")), (401, 404)),
     "/metrics": _operation(_content("text/plain", {"type": "string"}, "aicpu_engine_ops_sized_total 12.0"), (401,)),
     "/healthz": _operation(_json(_ref("Health"), Health("ok"))),
 }

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from starlette.requests import Request
 
 from aicpu_engine.errors import AicpuError
-from aicpu_engine.report.run import Options
+from aicpu_engine.report.options import Options
 from aicpu_engine.text import quoted, suggestion
 
 _BOOLS = {
@@ -29,6 +29,7 @@ SIZE: Parameters = {
     "strict": (_FLAG, "Refuse an op if a size of it may be too small."),
     "explain": (_FLAG, "Add the arithmetic behind each size, as `explanation`."),
     "all": (_FLAG, "Size every op of a graph, not only those that it places on AICPU."),
+    "resolve": (_FLAG, "Infer missing outputs, pick each op's kernel and set its attrs as GE would."),
 }
 
 

@@ -10,14 +10,18 @@ from aicpu_engine.api.responses import json_response
 from aicpu_engine.api.settings import Settings
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.formats.descriptor_json import read_batch, read_one
-from aicpu_engine.report.run import Options, batch_json, size_one, size_source
+from aicpu_engine.kernels import trace
+from aicpu_engine.report.descriptors import batch_json, size_descriptor
+from aicpu_engine.report.options import Options
+from aicpu_engine.report.run import size_source
 from aicpu_engine.report.tally import Tally
 from aicpu_engine.results import Report
 
 
 class Routes:
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
-        self._defaults = Options(limits=settings.limits)
+        self._defaults = Options(limits=settings.limits, installation=settings.install())
+        self._tree = self._defaults.installation.resolver.tree
         self._metrics = metrics
         self._jobs = Jobs(settings)
         self.posts: dict[str, Endpoint] = {
@@ -29,6 +33,9 @@ class Routes:
         for path, endpoint in self.posts.items():
             self.router.post(path)(endpoint)
         self.router.get("/v1/dtypes")(self.list_dtypes)
+        self.router.get("/v1/vendors")(self.list_vendors)
+        self.router.get("/v1/kernels")(self.list_kernels)
+        self.router.get("/v1/kernels/{op_type}")(self.trace_kernel)
         self.router.get("/healthz")(self.health)
         self.router.head("/healthz", include_in_schema=False)(self.health)
         self.router.get("/metrics")(self.metrics)
@@ -37,7 +44,7 @@ class Routes:
         """Return GE's size for each output of one descriptor, with the rule and the bound."""
         options = query.read_options(request, query.SIZE, self._defaults)
         answer = await self._jobs.on_json(
-            request, lambda body: json_response(size_one(read_one(body, options.limits), options))
+            request, lambda body: json_response(size_descriptor(read_one(body, options.limits), options))
         )
         self._metrics.sized.inc()
         return answer
@@ -65,6 +72,18 @@ class Routes:
         return json_response(
             [openapi.DtypeInfo(d.name, d.ge_enum, d.proto_enum, d.aicpu_size, d.bits) for d in DataType]
         )
+
+    async def list_vendors(self) -> Response:
+        """The vendors in the order in which GE loads them, and what is wrong with the OPP tree."""
+        return json_response(trace.vendors(self._tree))
+
+    async def list_kernels(self) -> Response:
+        """Every op type in the catalogues, with its kernels."""
+        return json_response(trace.listing(self._tree))
+
+    async def trace_kernel(self, op_type: str) -> Response:
+        """The kernel that GE finds for an op type, or null, and every place searched."""
+        return json_response(trace.trace(self._tree, op_type))
 
     async def health(self) -> Response:
         """Answers while the service is up. It never needs a token."""

@@ -12,6 +12,7 @@ import stat
 import sys
 import tempfile
 import threading
+import warnings
 from contextlib import ExitStack, suppress
 
 import uvicorn
@@ -37,6 +38,10 @@ class _Protocol(HttpToolsProtocol):
 def serve(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT, then finish the requests in flight. Raises AicpuError if it cannot start."""
     _check_tls(settings)
+    with warnings.catch_warnings(record=True) as duplicates:
+        problems = settings.install().resolver.tree.problems
+    for message in (*(str(item.message) for item in duplicates), *(problem.message for problem in problems)):
+        log(settings.log_format, "warning", message)
     with ExitStack() as stack:
         listener = _bind(settings, stack)
         config = uvicorn.Config(
@@ -68,7 +73,8 @@ def serve(settings: Settings) -> None:
 
 def worker_app() -> FastAPI:
     """Build the app in a process that does nothing else, and tune the interpreter for it."""
-    app = create_app()
+    with warnings.catch_warnings(record=True):  # `serve` has logged them
+        app = create_app()
     gc.freeze()  # start-up's objects live for good, and a batch makes many short-lived ones with no cycles
     gc.set_threshold(50_000)
     sys.setswitchinterval(0.001)  # the event loop gets its turn soon while a thread works on a large body

@@ -7,6 +7,7 @@ import msgspec
 
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.limits import Limits, setting_names, variable
+from aicpu_engine.report.options import Installation
 from aicpu_engine.text import quoted
 
 _Count = Annotated[int, msgspec.Meta(ge=1, le=1024)]
@@ -21,12 +22,22 @@ class Settings(msgspec.Struct, frozen=True):
     token: str = ""
     tls_cert: str = ""
     tls_key: str = ""
+    opp_path: str = ""
+    catalogue: str = ""  # these two are lists, written as PATH is
+    plugin: str = ""
     log_format: Literal["text", "json"] = "text"
     access_log: bool = True
     max_jobs: _Count = 2
     max_waiting: Annotated[int, msgspec.Meta(ge=0)] = 128
     shutdown_timeout: Annotated[int, msgspec.Meta(ge=1)] = 30
     body_timeout: Annotated[int, msgspec.Meta(ge=1)] = 30
+
+    def install(self) -> Installation:
+        """Load the OPP tree and the plugins, all now: no request may cause code to be imported."""
+        catalogues, plugins = (list(filter(None, text.split(os.pathsep))) for text in (self.catalogue, self.plugin))
+        installation = Installation(self.opp_path, catalogues, plugins)
+        _ = installation.resolver
+        return installation
 
     @classmethod
     def load(cls) -> "Settings":

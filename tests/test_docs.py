@@ -23,7 +23,7 @@ COMMANDS = [
 
 @pytest.fixture
 def clone(tmp_path, monkeypatch):
-    for folder in ("examples",):
+    for folder in ("examples", "config"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

@@ -1,5 +1,6 @@
 """GE's graph files: one graph gives one report in every format, and real files match the compiler."""
 
+import gc
 import gzip
 import json
 import os
@@ -9,7 +10,7 @@ import subprocess
 import msgspec
 import pytest
 
-from aicpu_engine import size_file
+from aicpu_engine import AicpuError, size_file
 from aicpu_engine.formats.detect import read_graph
 from aicpu_engine.limits import Limits
 from tests import ge_files as ge
@@ -81,7 +82,10 @@ def test_a_bare_graphdef():
 
 
 def test_models_of_a_bundle_may_share_graph_names():
-    assert len(size_file(ge.bundle(*[ge.om(ABS)] * 9)).results) == 9
+    assert [r.graph for r in size_file(ge.bundle(*[ge.om(ABS)] * 9)).results] == [
+        None,
+        *(f"root #{n}" for n in range(2, 10)),
+    ]
 
 
 def test_two_byte_codes_of_compressed_attrs():
@@ -147,7 +151,7 @@ def test_a_folder_in_order_with_a_bad_file(tmp_path):
     dumps.mkdir()
     for name, data in {"10_b": ge.ge_proto(ABS), "2_a": ge.ge_proto(ABS), "3_cut": ge.ge_proto(ABS)[:-20]}.items():
         (dumps / f"ge_proto_{name}.txt").write_bytes(data)
-    (tmp_path / "build.log").write_text("done")
+    (tmp_path / "build.log").write_text("[INFO] done")
     done = run("size", tmp_path, "--json")
     assert [json.loads(line)["file"][-8:] for line in done.stdout.splitlines()] == ["_2_a.txt", "10_b.txt"]
     assert (done.returncode, "3_cut.txt: line" in done.stderr, "build.log: skipped" in done.stderr) == (2, True, True)
@@ -163,3 +167,34 @@ def test_a_long_read_shows_progress_on_a_terminal(tmp_path):
     shown = os.read(screen, 65536)
     os.close(screen)
     assert (b"Reading [red]big.txt" in shown, json.loads(done.stdout)["summary"]["sized"]) == (True, 5)
+
+
+def test_the_safe_size_covers_a_larger_recorded_one():
+    (result,) = size_file(ge.om(model(node("abs", "Abs", [], [tensor("FLOAT", [2, 3])], aicpu([64]))))).results
+    assert (result.outputs[0].bound, result.outputs[0].max_size) == ("none", 64)
+
+
+def test_a_group_that_the_header_does_not_count_is_noted():
+    data = bytearray(ge.container([(0, ge.air(ABS))], [(0, ge.air(ABS))]))
+    data[156] = 1
+    assert codes(size_file(data)) == ["UNKNOWN_PART"]
+
+
+def test_an_unreadable_shape_is_no_scalar():
+    typo, gone = ge.ge_proto(ABS).replace(b"dim:", b"dims:"), ge.ge_onnx(ABS).replace(b"output_desc_shape", b"x")
+    assert size_file(typo).results[0].error.code == "DAMAGED_FILE"
+    with pytest.raises(AicpuError, match="no shape"):
+        size_file(gone)
+
+
+def test_an_air_may_open_with_an_unknown_field():
+    assert size_file(b"\x20\x01" + ge.air(ABS)).summary.sized == 1
+
+
+def test_a_refused_op_is_freed():
+    def held():
+        size_file(ge.air(model(node("new", "Abs", [], [tensor(77, [2])]))))
+        gc.collect()
+        return sum(isinstance(item, AicpuError) for item in gc.get_objects())
+
+    assert held() == held()

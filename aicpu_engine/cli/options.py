@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import click
 
 from aicpu_engine.limits import Limits
+from aicpu_engine.report.options import Installation, Options
 from aicpu_engine.text import binary_size
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -31,3 +32,25 @@ def limit_options(*names: str) -> Callable[[Command], Command]:
         return command
 
     return decorate
+
+
+def installation_options(command: Command) -> Command:
+    """Add the flags that `Installation` takes."""
+    for flag, metavar, text in (
+        ("--plugin", "FILE", "A Python file that registers ops. May be repeated."),
+        ("--catalogue", "FILE", "A catalogue JSON or op .ini to search before the tree. May be repeated."),
+        ("--opp-path", "DIR", "CANN's opp folder [default: ASCEND_OPP_PATH]."),
+    ):
+        command = click.option(flag, metavar=metavar, multiple=metavar == "FILE", help=text)(command)
+    return command
+
+
+def reading_options(command: Command) -> Command:
+    """Add the flags that `read_options` takes."""
+    command = installation_options(limit_options(*FILE_LIMITS)(command))
+    return click.option("--resolve", is_flag=True, help="Infer outputs and pick kernels for descriptors too.")(command)
+
+
+def read_options(opp_path: str | None, catalogue: tuple[str, ...], plugin: tuple[str, ...], **flags: Any) -> Options:
+    limits = Limits.load(**{name: flags.pop(name) for name in FILE_LIMITS})
+    return Options(limits=limits, installation=Installation(opp_path, catalogue, plugin), **flags)

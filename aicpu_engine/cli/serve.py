@@ -4,7 +4,7 @@ import os
 
 import click
 
-from aicpu_engine.cli.options import FILE_LIMITS, limit_options
+from aicpu_engine.cli.options import FILE_LIMITS, installation_options, limit_options
 from aicpu_engine.limits import variable
 
 _EXAMPLES = """\b
@@ -29,13 +29,16 @@ Each flag is also a variable: --max-body is AICPU_ENGINE_MAX_BODY. Set AICPU_ENG
 @click.option("--body-timeout", metavar="SECONDS", help="Longest pause in a large body [default: 30].")
 @click.option("--max-jobs", metavar="N", help="Large requests that a worker handles at once [default: 2].")
 @click.option("--max-waiting", metavar="N", help="Large requests that may wait their turn [default: 128].")
+@installation_options
 @limit_options("max_body", "max_upload", *FILE_LIMITS)
-def serve(**flags: str | bool | None) -> None:
+def serve(**flags: str | bool | tuple[str, ...] | None) -> None:
     """Start the HTTP service. Its API is described at /docs."""
     from aicpu_engine.api import server
     from aicpu_engine.api.settings import Settings
 
     if flags["host"] or flags["port"]:  # an address given by flag wins over a socket given by variable
         os.environ.pop(variable("uds"), None)
-    os.environ.update({variable(name): str(value) for name, value in flags.items() if value is not None})
+    for name, value in flags.items():
+        if value not in (None, ()):
+            os.environ[variable(name)] = os.pathsep.join(value) if isinstance(value, tuple) else str(value)
     server.serve(Settings.load())

@@ -4,17 +4,18 @@ import csv
 import os
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
-from aicpu_engine.cli.options import FILE_LIMITS, limit_options
+from aicpu_engine.cli.options import read_options, reading_options
 from aicpu_engine.cli.output import show_error, show_json, show_lines
 from aicpu_engine.cli.progress import progress_bar
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.formats.folders import files_in, is_bystander
-from aicpu_engine.limits import Limits
 from aicpu_engine.report.csv_rows import HEADER, csv_rows
-from aicpu_engine.report.run import Options, size_source
+from aicpu_engine.report.options import Options
+from aicpu_engine.report.run import size_source
 from aicpu_engine.results import Report
 
 _EXAMPLES = """\b
@@ -35,17 +36,9 @@ Exit status: 0 all sized; 1 an op was refused; 2 unreadable input or wrong usage
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV: one row an output.")
 @click.option("--strict", is_flag=True, help="Fail if a size may be too small, or differs from the recorded one.")
 @click.option("--explain", is_flag=True, help="Show the arithmetic behind each size.")
-@click.option("--all", "every_op", is_flag=True, help="Size every op of a graph, not only those on AICPU.")
-@limit_options(*FILE_LIMITS)
-def size(
-    files: tuple[str, ...],
-    as_json: bool,
-    as_csv: bool,
-    strict: bool,
-    explain: bool,
-    every_op: bool,
-    **limits: str | None,
-) -> int:
+@click.option("--all", is_flag=True, help="Size every op of a graph, not only those on AICPU.")
+@reading_options
+def size(files: tuple[str, ...], as_json: bool, as_csv: bool, **flags: Any) -> int:
     """Size the outputs of the ops in each FILE.
 
     FILE holds descriptors, single-op JSON, an .om or .air model, ATC's model JSON or a graph dump, gzipped or not.
@@ -53,7 +46,7 @@ def size(
     """
     if as_json and as_csv:
         raise click.UsageError("Give --json or --csv, not both.")
-    options = Options(limits=Limits.load(**limits), strict=strict, explain=explain, all=every_op)
+    options = read_options(**flags)
     status = shown = 0
     for report in _reports(files, options):
         if isinstance(report, AicpuError):
@@ -62,7 +55,7 @@ def size(
             continue
         (_show_json if as_json else _show_csv if as_csv else _show_table)(report, not shown)
         shown += 1
-        status = max(status, int(bool(report.summary.refused or (strict and report.summary.mismatched))))
+        status = max(status, int(bool(report.summary.refused or (options.strict and report.summary.mismatched))))
     return status
 
 

@@ -18,7 +18,7 @@ _HEAD = 4096
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a]")
 _TEXT_FIELDS = "name|version|custom_version|graph|attr|op|input|output|ir_version|producer_name|opset_import"
 _PROTO_TEXT = re.compile(rf"(?:#.*[\r\n]\s*)*(?:{_TEXT_FIELDS})\s*[:{{<]")
-_MODEL_FIELDS = {(1, BYTES), (2, VARINT), (3, BYTES), (7, BYTES), (11, BYTES), (12, BYTES)}
+_MODEL_FIELDS = {1: BYTES, 2: VARINT, 3: BYTES, 7: BYTES, 11: BYTES, 12: BYTES}
 _GRAPH_FIELD = 7
 _FORMATS = "descriptor or single-op JSON, an .om or .air model, ATC's model JSON, or a ge_proto or ge_onnx dump"
 
@@ -59,15 +59,15 @@ def _is_air(file: IO[bytes]) -> bool:
     size = file.seek(0, io.SEEK_END)
     fields = list(islice(wire_fields(file, 0, size), 1000))
     for field in fields:
-        if (field.number, field.kind) not in _MODEL_FIELDS:
+        if not field.number or _MODEL_FIELDS.get(field.number, field.kind) != field.kind:
             return False
         if field.number == _GRAPH_FIELD:
             break
     else:
         return False
-    if fields[-1].number and fields[-1].end > size:
-        if not _CONTROL.search(peek(file, _HEAD).decode("latin-1")):
-            return False
+    if not fields[-1].number or not _CONTROL.search(peek(file, _HEAD).decode("latin-1")):
+        return False
+    if fields[-1].end > size:
         reason = "this looks like an .air graph, but it is truncated; export or copy it again"
         raise AicpuError("DAMAGED_FILE", reason)
     return True

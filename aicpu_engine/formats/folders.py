@@ -28,7 +28,9 @@ def files_in(folder: str) -> Iterator[str | AicpuError]:
 
 def is_bystander(path: str, error: AicpuError) -> bool:
     """Whether a file that could not be read is something else that lies in the folder, such as a log."""
-    return error.code in ("UNKNOWN_FORMAT", "EMPTY_INPUT") and not _MEANT_AS_INPUT.fullmatch(os.path.basename(path))
+    name = os.path.basename(path)
+    is_prose = error.code == "SYNTAX_ERROR" and not re.search(r"\.(jsonl?|txt)(\.gz)?$", name, re.IGNORECASE)
+    return (is_prose or error.code in ("UNKNOWN_FORMAT", "EMPTY_INPUT")) and not _MEANT_AS_INPUT.fullmatch(name)
 
 
 def _natural(name: str) -> tuple[list[str | int], str]:

@@ -73,7 +73,12 @@ def read_tensor(
     given = record.get("shape_range")
     pairs = () if given is None else parse_field(record, "shape_range", lambda value: parse_list(value, parse_dims))
     ranges = () if column and not pairs else _full_ranges(shape, pairs)
-    return TensorDesc(dtype, shape, ranges, name=name, format=layout), remarks
+    return TensorDesc(dtype, shape, ranges, name=name, format=layout, const_value=_constant(record)), remarks
+
+
+def _constant(record: Mapping[str, Any]) -> tuple[Any, ...] | None:
+    values = record.get("const_value") if record.get("is_const", True) else None
+    return tuple(values) if isinstance(values, list) and all(isinstance(v, int | float) for v in values) else None
 
 
 def _parse_format(value: Any) -> str:

@@ -30,8 +30,11 @@ def compare(node: Node, result: OpResult | Refusal) -> None:
         message = (
             f"The compiler recorded {dims_text(result.recorded)}, but GE's rule gives "
             f"{dims_text(result.output_memsize_vector)} for the descriptors in the file. They may have changed "
-            "after sizing, or this GE has another rule. Allocate the larger."
+            "after sizing, or this GE has another rule. max_size covers the larger."
         )
+        for theirs, output in zip(result.recorded, result.outputs, strict=False):
+            if output.max_size is not None and theirs > max(output.size, output.max_size):
+                output.max_size, output.bound = theirs, "deferred" if output.bound == "deferred" else "none"
         first = next((index for index, (theirs, ours) in pairs if theirs != ours), None)
         result.warnings.append(Notice("RECORDED_MISMATCH", first, message))
 

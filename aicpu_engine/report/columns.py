@@ -4,11 +4,16 @@ from collections.abc import Collection, Iterator, Sequence
 
 from rich.cells import cell_len
 
+from aicpu_engine.results import Kernel
 from aicpu_engine.text import printable
 
 Line = tuple[str, str]  # a tone ("", "head", "warning" or "error") and the text
 
 _WIDEST = 60  # one very long name must not pad every other row
+
+
+def kernel_text(kernel: Kernel) -> str:
+    return f"{kernel.lib} of {kernel.vendor}" if kernel.vendor else kernel.lib
 
 
 def columns(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> Iterator[str]:

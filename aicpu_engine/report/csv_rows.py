@@ -8,7 +8,7 @@ from aicpu_engine.text import dims_text, printable
 HEADER = (
     *("file", "op", "type", "output", "output_name", "dtype", "shape", "shape_range"),
     *("size", "rule", "bound", "max_size", "explanation", "warnings", "error"),
-    *("graph", "recorded"),
+    *("graph", "recorded", "kernel", "vendor", "workspace"),
 )
 
 
@@ -18,6 +18,9 @@ def csv_rows(report: Report) -> Iterator[list[object]]:
         if isinstance(result, Refusal):
             yield _row(**op, error=f"{result.error.code}: {result.error.detail}")
             continue
+        if result.kernel:
+            op |= {"kernel": result.kernel.lib, "vendor": result.kernel.vendor}
+        op["workspace"] = " ".join(map(str, result.workspace or ()))
         if not result.outputs:
             yield _row(**op, warnings=" ".join(notice.code for notice in result.warnings))
         for index, output in enumerate(result.outputs):

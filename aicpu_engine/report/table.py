@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from aicpu_engine.report.columns import Line, columns
+from aicpu_engine.report.columns import Line, columns, kernel_text
 from aicpu_engine.results import OpResult, OutputSize, Refusal, Report, Summary
 from aicpu_engine.text import binary_size, counted, dims_text, printable
 
@@ -16,15 +16,22 @@ def table_lines(report: Report) -> Iterator[Line]:
     yield "head", printable(f"{report.file or 'input'} ({report.format}): {_counts(summary)}")
     yield from _scope(summary)
 
-    rows = [("head", [*_HEADER, ""])]
+    # The columns for the kernel and the workspace appear only if some op has one.
+    sized = [result for result in report.results if isinstance(result, OpResult)]
+    has_kernels = any(result.kernel for result in sized)
+    extra = ["kernel"] * has_kernels + ["workspace"] * any(any(result.workspace or ()) for result in sized)
+    rows = [("head", [*_HEADER, *extra, ""])]
     for index, result in enumerate(report.results):
-        rows += _rows(_label(result, index), result)
+        for at, (tone, cells) in enumerate(_rows(_label(result, index), result)):
+            rows.append((tone, [*cells[:-1], *("" if at else _extra(result, name) for name in extra), cells[-1]]))
     if summary.sized:
         safe = "unknown" if summary.refused else _safe(summary.total_max_size)
-        total = [str(summary.total_size), binary_size(summary.total_size), "", safe, ""]
+        total = [str(summary.total_size), binary_size(summary.total_size), "", safe, *[""] * len(extra), ""]
         rows.append(("head", ["total", "", "", "", "", *total]))
     if report.results:
         yield from zip((tone for tone, _ in rows), columns([cells for _, cells in rows], _NUMBERS), strict=True)
+    if has_kernels:
+        yield "", "GE asks AI Core first, so each kernel is the one used if the op runs on AICPU."
 
     remarks = list(_remarks(report))
     if remarks:
@@ -34,6 +41,8 @@ def table_lines(report: Report) -> Iterator[Line]:
 
 def _counts(summary: Summary) -> str:
     counts = f"{summary.sized:,} of {counted(summary.ops, 'op')} sized"
+    if summary.sized + summary.refused > summary.ops:
+        counts = f"{counted(summary.ops, 'op')} lowered to {summary.sized + summary.refused:,}, {summary.sized:,} sized"
     if summary.refused:
         counts += f", {summary.refused:,} refused"
     if summary.duplicates:
@@ -55,6 +64,14 @@ def _scope(summary: Summary) -> Iterator[Line]:
 def _label(result: OpResult | Refusal, index: int) -> str:
     name = result.name or f"#{index}"
     return f"{name} (in {result.graph})" if result.graph else name
+
+
+def _extra(result: OpResult | Refusal, column: str) -> str:
+    if isinstance(result, Refusal):
+        return ""
+    if column == "kernel":
+        return kernel_text(result.kernel) if result.kernel else "-"
+    return " + ".join(map(str, result.workspace or ())) or "-"
 
 
 def _safe(max_size: int | None) -> str:

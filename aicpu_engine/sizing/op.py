@@ -33,7 +33,9 @@ def size_op(op: OpDesc | Mapping[str, Any], *, strict: bool = False) -> OpResult
 def size_outputs(op: OpDesc, strict: bool) -> OpResult:
     """The whole rule in one function, as a batch spends half its time here and calls are dear."""
     if op.outputs is None:
-        raise invalid("missing; an op cannot be sized without its outputs", "outputs")
+        raise invalid(
+            "missing; an op cannot be sized without its outputs. Give them, or infer them with --resolve", "outputs"
+        )
 
     warnings: list[Notice] = []
     shape_type, summarised = 0, False

@@ -1,5 +1,6 @@
 """Joining the ops, graphs and models of a file into one Graph."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -71,6 +72,7 @@ class Assembly:
     def graph(self, format_name: str) -> Graph:
         nodes: list[Node] = []
         subgraphs = []
+        seen: Counter[str] = Counter()  # the models of a bundle can share graph names
         for index, (graph, model, scope) in enumerate(self._graphs):
             by_name = {op.node.op.name: at for at, op in enumerate(graph.ops, len(nodes))}
             for node, inputs, names in graph.ops:
@@ -78,7 +80,9 @@ class Assembly:
                 owned = tuple(self._places[scope, name] for name in names if name and (scope, name) in self._places)
                 nodes.append(replace(node, graph=index, sources=sources, subgraphs=owned))
             outputs = tuple(edge for text in graph.outputs if (edge := _edge(text, by_name)))
-            subgraphs.append(Subgraph(graph.name, model, outputs))
+            seen[graph.name] += 1
+            label = graph.name if seen[graph.name] == 1 else f"{graph.name} #{seen[graph.name]}"
+            subgraphs.append(Subgraph(label, model, outputs))
         mark_uninferred(nodes)
         if self._unknown:
             named = ", ".join(list(self._unknown)[:_NAMED_UNKNOWNS])

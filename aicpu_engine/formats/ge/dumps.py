@@ -47,7 +47,7 @@ def _onnx_graph(root: Tree, assembly: Assembly) -> Graph:
     graphs = list(onnx_dump.graphs_of(root))
     errors = [op.node.error for graph in graphs for op in graph.ops]
     if errors and all(error and error.code == "NO_SHAPES" for error in errors):
-        reason = "this dump was made with DUMP_GE_GRAPH=3 and holds no shapes; dump again with DUMP_GE_GRAPH=1 or 2"
+        reason = "this dump holds no shapes, as happens with DUMP_GE_GRAPH=3; dump again with DUMP_GE_GRAPH=1 or 2"
         raise AicpuError("NO_SHAPES", reason)
     assembly.add_model({}, graphs)
     return assembly.graph("ge_onnx_pbtxt")

@@ -26,7 +26,12 @@ def add_model(model: Tree, assembly: Assembly, open_op: Callable[[Any], Tree] = 
     if "op" in model and "graph" not in model:
         model = {"graph": [model]}
     _note_unknown(model, "ModelDef", assembly)
-    attrs = read_attrs(model, PLAIN)
+    attrs: dict[str, Any] = {}
+    for entry in fields.messages(model, "attr"):
+        try:
+            attrs |= read_attrs({"attr": entry}, PLAIN)
+        except AicpuError as error:
+            assembly.skip(f"the model's {error.detail}")
     codes = Codes.of(attrs)
     graphs = fields.messages(model, "graph")
     total, done = sum(len(fields.values(graph, "op")) for graph in graphs), 0
@@ -85,7 +90,10 @@ def _tensors(op: Tree, side: str, codes: Codes, assembly: Assembly) -> list[RawT
     for desc in fields.messages(op, side):
         _note_unknown(desc, "TensorDescriptor", assembly)
         try:
-            shape = fields.integers(fields.message(desc, "shape"), "dim")
+            dims = fields.message(desc, "shape")
+            if dims and "dim" not in dims:
+                raise fields.damaged("expected dim fields", "shape")
+            shape = fields.integers(dims, "dim")
             layout, size = fields.text(desc, "layout"), fields.integer(desc, "size")
             attrs = read_attrs(desc, codes, TENSOR_ATTRS)
         except AicpuError as error:

@@ -88,6 +88,8 @@ def _read_container(file: IO[bytes], start: int, end: int, assembly: Assembly, d
         at = partitions[-1].end
         for partition in partitions:
             _read_partition(file, partition, assembly, depth)
+    if at < stop and kind != _BUNDLE:
+        assembly.skip(f"the {counted(stop - at, 'byte')} after the last partition, which may hold more graphs")
 
 
 def _is_narrow(file: IO[bytes], start: int, end: int) -> bool:

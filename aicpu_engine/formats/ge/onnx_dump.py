@@ -140,6 +140,8 @@ def _tensors(side: str, ports: dict[int, Tree], count: int, attributes: int) -> 
         attrs = {key[5:]: value for key, value in port.items() if key[:5] == "attr_"}
         if rows := port.get("rows_attr_shape_range"):
             attrs["shape_range"] = [rows.get(row, []) for row in range(len(rows))]
+        if side == _SIDES[1] and "shape" not in port:  # even a scalar has the attribute
+            raise AicpuError("NO_SHAPES", "the dump gives this output no shape", (side[:-1], index))
         try:
             shape, size = fields.integers(port, "shape"), fields.integer(port, "size")
             tensors.append(RawTensor(port.get("dtype"), shape, fields.text(port, "layout"), size, attrs))

@@ -56,8 +56,17 @@ def integers(tree: Tree, key: str) -> list[int]:
         found = values(tree, key)
     for item in found:
         if type(item) is not int or not -(2**63) <= item < 2**63:
-            raise _unexpected("an int64", item, key)
+            return [_whole(item, key) for item in found]
     return found
+
+
+def _whole(value: Any, key: str) -> int:
+    """Some JSON tools write 2 as 2.0."""
+    if (type(value) is int and -(2**63) <= value < 2**63) or (
+        type(value) is float and value.is_integer() and abs(value) <= 2**53
+    ):
+        return int(value)
+    raise _unexpected("an int64", value, key)
 
 
 def integer(tree: Tree, key: str) -> int:

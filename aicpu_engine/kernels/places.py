@@ -1,0 +1,45 @@
+"""One place where GE looks for a catalogue, and what it finds there."""
+
+import os
+from typing import Literal
+
+import msgspec
+
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.kernels.catalogue import Entry, parse_json
+from aicpu_engine.kernels.files import read_bytes
+from aicpu_engine.text import printable
+
+# "dropped": after a vendor's invalid JSON. "unlisted": GE is never told of it. "ignored": another place is preferred.
+Status = Literal["loaded", "missing", "unreadable", "invalid_json", "invalid_field", "dropped", "unlisted", "ignored"]
+_STATUSES: dict[str, Status] = {
+    "FILE_NOT_FOUND": "missing",
+    "FILE_UNREADABLE": "unreadable",
+    "SYNTAX_ERROR": "invalid_json",
+}
+
+
+class Place(msgspec.Struct):
+    """`entries` are kept even where GE does not load them, so that a trace can say what is lost."""
+
+    lib: str
+    vendor: str | None
+    file: str
+    status: Status
+    cause: str = ""
+    entries: dict[str, Entry] = {}
+
+    def withhold(self, status: Status, cause: str) -> "Place":
+        self.status, self.cause = status, printable(cause)
+        return self
+
+
+def read_place(lib: str, vendor: str | None, *parts: str) -> Place:
+    path = os.path.join(*parts)
+    place = Place(lib, vendor and printable(vendor), printable(path), "loaded")
+    try:
+        place.entries = parse_json(read_bytes(path))
+    except AicpuError as error:
+        cause = error.reason if error.code.startswith("FILE_") else error.detail
+        place.withhold(_STATUSES.get(error.code, "invalid_field"), cause)
+    return place

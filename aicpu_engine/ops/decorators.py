@@ -1,0 +1,86 @@
+"""`register_op` and `register_kernel`."""
+
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from aicpu_engine.dtypes import parse_dtype
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.ops.declarations import (
+    Creator,
+    DeleteInput,
+    Framework,
+    Implementation,
+    ImplyType,
+    MoveInput,
+    Part,
+    Registration,
+    Signature,
+    choice,
+    port_sets,
+)
+from aicpu_engine.ops.registry import Declared, Registry, global_registry, guard
+from aicpu_engine.text import quoted
+
+C = TypeVar("C", bound=Creator)
+
+
+def register_op(
+    op_type: str,
+    *,
+    origin_types: str | Iterable[str] = (),
+    framework: Framework | None = None,
+    imply_type: ImplyType = "builtin",
+    shape_type: int | None = None,
+    input_dtypes: Sequence[Any] = (),
+    output_dtypes: Sequence[Any] = (),
+    input_formats: Sequence[Any] = (),
+    output_formats: Sequence[Any] = (),
+    input_changes: Sequence[MoveInput | DeleteInput] = (),
+    registry: Registry | None = None,
+) -> Callable[[C], C]:
+    """Register a class, or any function with no arguments, as the creator of an op type's rules.
+
+    Its methods are all optional: `parse`, `expand`, `infer`, `update` and `workspace`; see docs/plugins.md.
+    The first registration of a type stays, and a later one issues a UserWarning.
+    """
+    if shape_type not in (None, 1, 2, 3, 4):
+        raise AicpuError("INVALID_VALUE", f"shape_type is 1, 2, 3 or 4, not {quoted(shape_type)}")
+    for change in input_changes:
+        if not isinstance(change, DeleteInput):
+            choice("the part of a MoveInput", getattr(change, "part", change), Part)
+    facts = (
+        (origin_types,) if isinstance(origin_types, str) else tuple(origin_types),
+        framework and choice("framework", str(framework).lower(), Framework),
+        choice("imply_type", str(imply_type).lower(), ImplyType),
+        shape_type,
+        port_sets(input_dtypes, parse_dtype),
+        port_sets(output_dtypes, parse_dtype),
+        port_sets(input_formats, str.upper),
+        port_sets(output_formats, str.upper),
+        tuple(input_changes),
+    )
+    return _decorator(op_type, lambda creator: Registration(op_type, creator, *facts), registry)
+
+
+def register_kernel(op_type: str, signature: Signature, *, registry: Registry | None = None) -> Callable[[C], C]:
+    """Register one implementation of an op. Its `infer`, `update` and `workspace` stand in for the op's own."""
+    if not isinstance(signature, Signature):
+        raise AicpuError("INVALID_VALUE", f"expected a Signature, found {quoted(signature)}")
+    return _decorator(op_type, lambda creator: Implementation(op_type, signature, creator), registry)
+
+
+def _decorator(op_type: str, declare: Callable[[Creator], Declared], registry: Registry | None) -> Callable[[C], C]:
+    if not isinstance(op_type, str) or not op_type:
+        raise AicpuError("INVALID_VALUE", 'give the op\'s type first, as in @register_op("MyOp")')
+
+    def decorate(creator: C) -> C:
+        if not callable(creator):
+            raise AicpuError("INVALID_VALUE", f"the creator of {op_type} must be a class or a function")
+        if registry is None and guard.collected is not None:
+            guard.collected.append(declare(creator))
+        elif clash := (registry or global_registry)._add(declare(creator)):
+            warnings.warn(clash, UserWarning, stacklevel=2)
+        return creator
+
+    return decorate

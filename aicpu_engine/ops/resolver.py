@@ -1,0 +1,122 @@
+"""The steps that GE takes before it sizes an op: inference, the choice of a kernel, the unknown-shape attrs."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_dims, unchecked
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.graph import Resolution
+from aicpu_engine.kernels.engines import TF
+from aicpu_engine.kernels.selection import Candidate
+from aicpu_engine.kernels.tree import OPP_PATH, Tree
+from aicpu_engine.ops.lowering import Step, lower
+from aicpu_engine.ops.registry import Registry
+from aicpu_engine.ops.shapes import cannot_infer
+from aicpu_engine.results import Notice
+from aicpu_engine.sizing.helpers import SHAPE_TYPE, UNKNOWN_SHAPE, has_unknown_dim, original_type
+from aicpu_engine.sizing.op import DEPEND_COMPUTE, DEPEND_SHAPE_RANGE
+from aicpu_engine.text import quoted, suggestion
+
+_HAS_STRINGS = "_aicpu_input_output_dtstring"
+_OP_MAX_SHAPE = "_op_max_shape"
+_PINS = ("_specified_engine_name", "_specified_kernel_lib_name")
+
+Resolved = tuple[OpDesc, Resolution]
+
+
+class Resolver:
+    """Fills in only what an op lacks."""
+
+    def __init__(self, tree: Tree, registry: Registry) -> None:
+        self.tree = tree
+        self.registry = registry
+        self._ruled = registry._names()
+
+    def resolve(self, op: OpDesc, asked: bool = True) -> list[Resolved]:
+        """Return the ops that an op becomes. Unless `asked`, a static op needs no tree, and is not told it has none."""
+        if op.type == "FrameworkOp":
+            op = replace(op, type=original_type(op))
+        if op.type not in self._ruled:
+            return [self.place(Step(op), asked)]
+        return [self.place(step, asked) for step in lower(op, self.registry)]
+
+    def place(self, step: Step, asked: bool, named: bool = True) -> Resolved:
+        """Choose the kernel, and set the attrs by it or else by the op's rule."""
+        op, rule, attrs = step.op, step.registration, step.op.attrs
+        if op.outputs is None:
+            near = suggestion(op.type, set(self.registry.op_types()) - {op.type}) or "."
+            reason = f"missing, and no rule infers those of {quoted(op.type)}. Give them, or a plugin{near}"
+            raise cannot_infer(reason, "outputs")
+        chosen, misses = None, []
+        for candidate in self.tree.candidates.get(op.type, ()):
+            if _PINS[0] in attrs and attrs.get(_PINS[1]) and attrs[_PINS[0]] not in ("", candidate.kernel.engine):
+                miss: str | None = f"{_PINS[0]} is {quoted(attrs[_PINS[0]])}"
+            elif (miss := candidate.refusal(op, named)) is None:
+                chosen = candidate
+                break
+            vendor = f" of {candidate.kernel.vendor}" if candidate.kernel.vendor else ""
+            misses.append(f"{candidate.kernel.lib}{vendor}: {miss}")
+
+        dynamic = has_unknown_dim(op.outputs) or has_unknown_dim(op.inputs)
+        notes: tuple[Notice, ...] = ()
+        if chosen:
+            if dynamic or attrs:
+                op = _with_kernel(op, chosen, dynamic)
+            workspace = chosen.workspace if step.workspace is None else step.workspace
+            return op, Resolution(chosen.kernel, workspace, notes, step.origin)
+
+        # A plugin that gives ranges but no shape type is taken to mean the type that reads them.
+        shape_type = (rule.shape_type or DEPEND_SHAPE_RANGE) if rule else None
+        is_assumed = dynamic and SHAPE_TYPE not in attrs and not (rule and rule.shape_type)
+        if not self.tree.is_empty or is_assumed or (asked and not rule):
+            notes = (self._no_kernel(op, misses, shape_type if dynamic and SHAPE_TYPE not in attrs else 0),)
+        if dynamic and (shape_type or SHAPE_TYPE in attrs):
+            op = _with_attrs(op, {UNKNOWN_SHAPE: True, SHAPE_TYPE: shape_type})
+        return op, Resolution(None, step.workspace or (), notes, step.origin)
+
+    def _no_kernel(self, op: OpDesc, misses: list[str], shape_type: int | None) -> Notice:
+        if misses:
+            cause = f"No AICPU kernel takes this op. {'. '.join(misses)}. Change the dtype, unless AI Core runs it."
+        elif self.tree.is_empty:
+            cause = f"The op's kernel is unknown, as there is no OPP tree. Give --opp-path, or set {OPP_PATH}."
+        else:
+            cause = f"No AICPU catalogue that GE loads has {op.type}; `aicpu-engine kernels` with its name shows why."
+        effect = {0: "", None: " It is sized with no shape type."}.get(
+            shape_type, f" It is sized as shape type {shape_type}."
+        )
+        return Notice("NO_KERNEL", None, cause + effect)
+
+
+def _with_attrs(op: OpDesc, added: dict[str, Any]) -> OpDesc:
+    resolved: OpDesc = unchecked(OpDesc, op.type, op.name, op.inputs, op.outputs, added | op.attrs)
+    return resolved
+
+
+def _with_kernel(op: OpDesc, chosen: Candidate, dynamic: bool) -> OpDesc:
+    """CheckAndSetUnknowType. GE also sets the type on a static op, where nothing reads it."""
+    shape_type, attrs = chosen.entry.shape_type, op.attrs
+    max_shapes = attrs.get(_OP_MAX_SHAPE)
+    if chosen.kernel.lib == TF:
+        if _HAS_STRINGS in attrs:
+            dynamic, shape_type = True, DEPEND_COMPUTE
+        elif not dynamic and shape_type == DEPEND_COMPUTE:
+            shape_type = 1
+        elif isinstance(max_shapes, str):
+            shape_type = DEPEND_SHAPE_RANGE
+    if dynamic and chosen.entry.no_tiling and isinstance(max_shapes, str):
+        op = replace(op, outputs=_capped(op.outputs or (), max_shapes))
+    return _with_attrs(op, {UNKNOWN_SHAPE: True, SHAPE_TYPE: shape_type}) if dynamic or UNKNOWN_SHAPE in attrs else op
+
+
+def _capped(outputs: tuple[TensorDesc, ...], text: str) -> tuple[TensorDesc, ...]:
+    """For a kernel that needs no tiling, GE copies `_op_max_shape` to each unknown output."""
+    try:
+        shapes = [parse_dims([dim.strip() for dim in part.split(",") if dim]) for part in text.split(";")]
+    except AicpuError:
+        shapes = []
+    if [len(shape) for shape in shapes] != [len(output.shape) for output in outputs]:
+        reason = f'expected the dims of every output, as in "8,4;8", found {quoted(text)}'
+        raise AicpuError("INVALID_DESCRIPTOR", reason, ("attrs", _OP_MAX_SHAPE))
+    pairs = zip(outputs, shapes, strict=True)
+    return tuple(replace(t, max_shape=t.max_shape or shape) if -1 in t.shape else t for t, shape in pairs)

@@ -1,0 +1,54 @@
+"""What the command's flags, the service's query parameters and the library's keywords ask for."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from aicpu_engine.kernels.files import FilePath
+from aicpu_engine.limits import Limits
+
+if TYPE_CHECKING:
+    from aicpu_engine.ops import Registry
+    from aicpu_engine.ops.resolver import Resolver
+
+FilePaths = FilePath | Sequence[FilePath] | None
+
+
+def _listed(paths: FilePaths) -> list[FilePath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
+
+
+class Installation:
+    """The OPP tree and the plugins. What the user names is loaded at once, and the rest when an op needs it."""
+
+    def __init__(
+        self,
+        opp_path: FilePath | None = None,
+        catalogue: FilePaths = None,
+        plugin: FilePaths = None,
+        registry: "Registry | None" = None,
+    ) -> None:
+        self._opp_path, self._catalogues, self._plugins = opp_path, _listed(catalogue), _listed(plugin)
+        self._registry = registry
+        if opp_path or catalogue or plugin:
+            _ = self.resolver
+
+    @cached_property
+    def resolver(self) -> "Resolver":
+        from aicpu_engine.kernels.tree import load_tree
+        from aicpu_engine.ops.plugins import load_plugins
+        from aicpu_engine.ops.resolver import Resolver
+
+        return Resolver(load_tree(self._opp_path, self._catalogues), load_plugins(self._plugins, self._registry))
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True):
+    limits: Limits
+    installation: Installation
+    strict: bool = False
+    explain: bool = False
+    all: bool = False
+    resolve: bool = False
