@@ -35,6 +35,13 @@ class Resolution(msgspec.Struct, frozen=True, gc=False):
     origin: Origin | None
 
 
+class Extent(msgspec.Struct, frozen=True, gc=False):
+    """What a model's inference knows of a dynamic output beyond its range."""
+
+    origins: tuple[str, ...]  # the input dims and nodes that it varies with
+    most_elements: int | None  # if that is less than the product of its ranges
+
+
 class Node(msgspec.Struct, frozen=True):
     """An op, with what its file says about it beyond the descriptor.
 
@@ -55,6 +62,8 @@ class Node(msgspec.Struct, frozen=True):
     storage: Storage = Storage()
     uninferred: bool = False  # saved before shape inference, so an output that looks like a scalar may be none
     resolution: Resolution | None = None
+    extents: tuple[Extent | None, ...] = ()  # for each output of an ONNX node
+    implicit: bool = False  # an ONNX input or weight: it takes memory, but the model does not count it as an op
 
     def locate(self, error: AicpuError) -> AicpuError:
         """Place an error about this op in its file."""

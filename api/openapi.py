@@ -172,7 +172,7 @@ _OPERATIONS = {
         query.SIZE,
     ),
     "/v1/size/file": _operation(
-        _json(_ref("Report"), size_source(msgspec.json.encode(_SINGLE_OP), _OPTIONS)), _POST_ERRORS, _UPLOAD, query.SIZE
+        _json(_ref("Report"), size_source(msgspec.json.encode(_SINGLE_OP), _OPTIONS)), _POST_ERRORS, _UPLOAD, query.FILE
     ),
     "/v1/dtypes": _operation(_json(_array(_ref("DtypeInfo")), [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]), (401,)),
     "/v1/vendors": _operation(_json(_ref("Vendors"), trace.vendors(_NO_TREE)), (401,)),

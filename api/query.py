@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from starlette.requests import Request
 
 from aicpu_engine.errors import AicpuError
+from aicpu_engine.formats.shape_options import ShapeLimits
 from aicpu_engine.report.options import Options
 from aicpu_engine.text import quoted, suggestion
 
@@ -31,6 +32,11 @@ SIZE: Parameters = {
     "all": (_FLAG, "Size every op of a graph, not only those that it places on AICPU."),
     "resolve": (_FLAG, "Infer missing outputs, pick each op's kernel and set its attrs as GE would."),
 }
+_SHAPES: Parameters = {
+    "input_shape": ({"type": "string"}, "Limits on an ONNX model's inputs, as for ATC: `ids:1~8,1~512`."),
+    "dim": ({"type": "array", "items": {"type": "string"}}, "A limit on a dim by its name: `batch=1~8`."),
+}
+FILE: Parameters = {**SIZE, **_SHAPES}
 
 
 def read_options(request: Request, known: Parameters, defaults: Options) -> Options:
@@ -43,9 +49,14 @@ def read_options(request: Request, known: Parameters, defaults: Options) -> Opti
         if name not in known:
             hint = suggestion(name, known) or f"; this route takes {', '.join(known)}"
             raise AicpuError("INVALID_OPTION", f"unknown query parameter {quoted(spelling)}{hint}")
-        if name in options:
+        kind = known[name][0]["type"]
+        if kind == "array":
+            options.setdefault(name, []).append(text)
+        elif name in options:
             raise AicpuError("INVALID_OPTION", f"the query parameter {name} is given twice")
-        if text.lower() not in _BOOLS:
+        elif kind == "boolean" and text.lower() not in _BOOLS:
             raise AicpuError("INVALID_OPTION", f"the query parameter {name} is true or false, not {quoted(text)}")
-        options[name] = _BOOLS[text.lower()]
-    return replace(defaults, **options)
+        else:
+            options[name] = _BOOLS[text.lower()] if kind == "boolean" else text
+    shapes = ShapeLimits.parse(options.pop("input_shape", None), options.pop("dim", None))
+    return replace(defaults, shapes=shapes, **options)

@@ -60,7 +60,7 @@ class Routes:
 
     async def size_a_file(self, request: Request) -> Response:
         """Size a file in any format that the command reads, gzipped or not. Send it with `curl --data-binary`."""
-        options = query.read_options(request, query.SIZE, self._defaults)
+        options = query.read_options(request, query.FILE, self._defaults)
         return await self._jobs.on_file(request, lambda file: self._answer(size_source(file, options)))
 
     def _answer(self, report: Report) -> Response:

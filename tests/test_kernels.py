@@ -222,3 +222,8 @@ def test_the_service_answers_as_the_command_does(tmp_path):
         result = service.post("/v1/size?resolve=true", json={"type": "Where", "inputs": [F | {"dtype": "bool"}]}).json()
     kernel = {"lib": "CUSTAICPUKernel", "engine": "DNN_VM_AICPU_ASCEND", "vendor": "alpha", "shape_type": 3}
     assert (result["kernel"], result["workspace"]) == (kernel, [102400])
+
+
+def test_an_entry_that_takes_no_dtype_does_not_win(tmp_path):
+    make_tree(tmp_path, aicpu={"Op": entry(input0="x")}, tf=OP)
+    assert trace.trace(load_tree(tmp_path), "Op").kernel.lib == "TFKernel"

@@ -225,3 +225,16 @@ def test_the_example_plugin_installed(tmp_path):
     assert (result["output_memsize_vector"], result["workspace"]) == ([32000], [4096])
     with serving(env=env) as service:
         assert service.post("/v1/size?resolve=true", content=(source / "op.json").read_bytes()).json() == result
+
+
+def test_an_expansion_fills_the_range_that_a_given_output_lacks(registry):
+    register_op("Op", registry=registry)(type("Op", (), {"expand": lambda _, op, emit: emit("Where", op.inputs)}))
+    op = {"type": "Op", "inputs": [X], "outputs": [{"dtype": "int64", "shape": [-1, 2]}]}
+    assert size_file(encode(op), resolve=True, registry=registry).summary.total_size == 96
+
+
+def test_a_taken_origin_costs_only_that_origin_and_a_print_spoils_nothing(tmp_path):
+    head = '@register_op("Op", origin_types=["ai.onnx::13::Min", "Free"])'
+    file = plugin(tmp_path / "p.py", "return print('debug') or [TensorDesc('int8', [3])]", head)
+    done = run("size", "-", "--resolve", "--json", "--plugin", file, stdin=b'{"type": "Free"}')
+    assert (json.loads(done.stdout)["summary"]["total_size"], "ai.onnx::13::Min" in done.stderr) == (3, True)

@@ -70,6 +70,8 @@ def test_rules(op_type, inputs, attrs, expected):
         ("Where", [], "needs 1 input"),
         ("Minimum", [t("int8", 2), t("int8", 3)], "do not broadcast"),
         ("TopK", [t("int8", 3), K], "k is 5"),
+        ("TopK", [t("int8", 3), t("int32", const_value=[2.5])], "expected one integer"),
+        ("Where", [t("bool", 3)] * 3, "SelectV2"),
         ("Wher", [], 'did you mean "Where"'),
     ],
 )

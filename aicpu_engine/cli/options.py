@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
+from aicpu_engine.formats.shape_options import ShapeLimits
 from aicpu_engine.limits import Limits
 from aicpu_engine.report.options import Installation, Options
 from aicpu_engine.text import binary_size
@@ -48,9 +49,14 @@ def installation_options(command: Command) -> Command:
 def reading_options(command: Command) -> Command:
     """Add the flags that `read_options` takes."""
     command = installation_options(limit_options(*FILE_LIMITS)(command))
+    text = "Limit a dim of an ONNX model by its name, as in batch=1~8. May be repeated."
+    command = click.option("--dim", metavar="NAME=MIN~MAX", multiple=True, help=text)(command)
+    text = """Limit an ONNX model's inputs as ATC does: "ids:1~8,1~512;mask:1~8,1~512"."""
+    command = click.option("--input-shape", "--input_shape", metavar="SPEC", multiple=True, help=text)(command)
     return click.option("--resolve", is_flag=True, help="Infer outputs and pick kernels for descriptors too.")(command)
 
 
 def read_options(opp_path: str | None, catalogue: tuple[str, ...], plugin: tuple[str, ...], **flags: Any) -> Options:
     limits = Limits.load(**{name: flags.pop(name) for name in FILE_LIMITS})
-    return Options(limits=limits, installation=Installation(opp_path, catalogue, plugin), **flags)
+    shapes = ShapeLimits.parse(";".join(flags.pop("input_shape")), flags.pop("dim"))
+    return Options(limits=limits, shapes=shapes, installation=Installation(opp_path, catalogue, plugin), **flags)

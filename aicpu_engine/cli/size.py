@@ -4,6 +4,7 @@ import csv
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -22,6 +23,7 @@ _EXAMPLES = """\b
 Examples:
   aicpu-engine size ops.json --explain
   aicpu-engine size model.om --all
+  aicpu-engine size model.onnx --dim batch=1~8
   aicpu-engine size cases/*.json --csv > sizes.csv
   echo '{"type": "Abs", "outputs": [{"dtype": "fp16", "shape": [8]}]}' |
     aicpu-engine size - --json
@@ -41,7 +43,7 @@ Exit status: 0 all sized; 1 an op was refused; 2 unreadable input or wrong usage
 def size(files: tuple[str, ...], as_json: bool, as_csv: bool, **flags: Any) -> int:
     """Size the outputs of the ops in each FILE.
 
-    FILE holds descriptors, single-op JSON, an .om or .air model, ATC's model JSON or a graph dump, gzipped or not.
+    FILE holds descriptors, single-op JSON, an .om, .air or .onnx model, ATC's model JSON or a graph dump.
     A folder stands for the files in it, and - for standard input.
     """
     if as_json and as_csv:
@@ -78,7 +80,7 @@ def _reports(files: tuple[str, ...], options: Options) -> Iterator[Report | Aicp
 
 def _read(file: str, options: Options) -> Report | AicpuError:
     try:
-        with progress_bar(file) as progress:
+        with progress_bar(file) as progress, redirect_stdout(sys.stderr):  # a plugin may print
             return size_source(sys.stdin.buffer if file == "-" else file, options, progress)
     except AicpuError as error:
         return error

@@ -2,72 +2,106 @@
 
 import io
 import re
+from collections.abc import Callable
+from importlib.util import find_spec
 from itertools import islice
-from typing import IO
+from typing import IO, TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
 
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.formats.ge.assembly import Assembly, Progress
 from aicpu_engine.formats.ge.wire import BYTES, VARINT, wire_fields
 from aicpu_engine.formats.json_files import read_json
+from aicpu_engine.formats.shape_options import ShapeLimits
 from aicpu_engine.formats.source import Source, open_source, peek
 from aicpu_engine.graph import Graph
 from aicpu_engine.limits import Limits
+from aicpu_engine.results import Notice
 from aicpu_engine.text import decode_text
+
+if TYPE_CHECKING:
+    from aicpu_engine.ops.resolver import Resolver
+
+ONNX = "onnx"
 
 _HEAD = 4096
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a]")
 _TEXT_FIELDS = "name|version|custom_version|graph|attr|op|input|output|ir_version|producer_name|opset_import"
 _PROTO_TEXT = re.compile(rf"(?:#.*[\r\n]\s*)*(?:{_TEXT_FIELDS})\s*[:{{<]")
-_MODEL_FIELDS = {1: BYTES, 2: VARINT, 3: BYTES, 7: BYTES, 11: BYTES, 12: BYTES}
-_GRAPH_FIELD = 7
-_FORMATS = "descriptor or single-op JSON, an .om or .air model, ATC's model JSON, or a ge_proto or ge_onnx dump"
+# The wire types of the top-level fields of two messages that have no magic. Both keep their graph in field 7.
+_MESSAGES = {
+    "air": {1: BYTES, 2: VARINT, 3: BYTES, 7: BYTES, 11: BYTES, 12: BYTES},
+    ONNX: {1: VARINT, 2: BYTES, 3: BYTES, 4: BYTES, 5: VARINT, 6: BYTES, 7: BYTES, 8: BYTES},
+}
+_GRAPH_FIELD, _OPSET_FIELD = 7, 8
+_FORMATS = "descriptor or single-op JSON, an .om, .air or .onnx model, ATC's model JSON, or a ge_proto or ge_onnx dump"
+_IGNORED = Notice(
+    "LIMITS_IGNORED", None, "--input-shape and --dim apply only to ONNX models, so they are not used here."
+)
 
 
-def read_graph(source: Source, limits: Limits, progress: Progress | None = None) -> Graph:
+class Importing(NamedTuple):
+    """What the import of an ONNX model needs."""
+
+    limits: ShapeLimits
+    resolver: Callable[[], "Resolver"]
+
+
+def read_graph(source: Source, limits: Limits, importing: Importing, progress: Progress | None = None) -> Graph:
     """Read a file in any format that we know. Raises AicpuError."""
-    assembly = Assembly(limits, progress)
     with open_source(source, limits) as file:
-        head = peek(file, _HEAD)
-        start = decode_text(head, errors="replace").lstrip()
-        if head.startswith(b"IMOD"):
-            from aicpu_engine.formats.ge.om import read_om
+        graph = _read(file, Assembly(limits, progress), importing)
+    return replace(graph, notes=(*graph.notes, _IGNORED)) if any(importing.limits) and graph.format != ONNX else graph
 
-            return read_om(file, assembly)
-        if head.startswith(b"PK\3\4"):
-            reason = (
-                "this is a ZIP archive, such as an .om2 model, which is not read; "
-                "build an .om with atc --mode=0, or give a graph dump (DUMP_GE_GRAPH=2)"
-            )
-            raise AicpuError("UNSUPPORTED_FILE", reason)
-        is_json = start[:1] in ("{", "[", "")
-        if (_CONTROL.search(start) or not (is_json or _PROTO_TEXT.match(start))) and _is_air(file):
-            from aicpu_engine.formats.ge.om import read_air
 
-            return read_air(file, assembly)
-        file.seek(0)
-        if is_json:
-            return read_json(file.read(), assembly)
-        if _PROTO_TEXT.match(start):
-            from aicpu_engine.formats.ge.dumps import read_text
+def _read(file: IO[bytes], assembly: Assembly, importing: Importing) -> Graph:
+    head = peek(file, _HEAD)
+    start = decode_text(head, errors="replace").lstrip()
+    if head.startswith(b"PK\3\4"):
+        reason = (
+            "this is a ZIP archive, such as an .om2 model, which is not read; "
+            "build an .om with atc --mode=0, or give a graph dump (DUMP_GE_GRAPH=2)"
+        )
+        raise AicpuError("UNSUPPORTED_FILE", reason)
+    is_json, is_dump = start[:1] in ("{", "[", ""), _PROTO_TEXT.match(start)
+    may_be_binary = _CONTROL.search(start if is_json or is_dump else head.decode("latin-1"))
+    kind = "om" if head.startswith(b"IMOD") else _message_kind(file) if may_be_binary else None
+    file.seek(0)
+    if kind == ONNX:
+        if not all(map(find_spec, ("onnx", "onnx_shape_inference"))):
+            reason = "ONNX models need the extra [onnx]: run pip install '.[onnx]' in a clone of aicpu-engine"
+            raise AicpuError("MISSING_EXTRA", reason)
+        from aicpu_engine.formats.onnx.reader import read_onnx
 
-            return read_text(file, assembly)
+        return read_onnx(file, assembly, importing.limits, importing.resolver())
+    if kind:
+        from aicpu_engine.formats.ge.om import read_air, read_om
+
+        return (read_om if kind == "om" else read_air)(file, assembly)
+    if is_json:
+        return read_json(file.read(), assembly)
+    if is_dump:
+        from aicpu_engine.formats.ge.dumps import read_text
+
+        return read_text(file, assembly)
     raise AicpuError("UNKNOWN_FORMAT", f"line 1, column 1: expected {_FORMATS}")
 
 
-def _is_air(file: IO[bytes]) -> bool:
-    """An `.air` has no magic: it is a ModelDef if that message's fields lead up to a graph."""
+def _message_kind(file: IO[bytes]) -> str | None:
+    """Return the message whose fields lead up to a graph."""
     size = file.seek(0, io.SEEK_END)
     fields = list(islice(wire_fields(file, 0, size), 1000))
-    for field in fields:
-        if not field.number or _MODEL_FIELDS.get(field.number, field.kind) != field.kind:
-            return False
-        if field.number == _GRAPH_FIELD:
-            break
-    else:
-        return False
-    if not fields[-1].number or not _CONTROL.search(peek(file, _HEAD).decode("latin-1")):
-        return False
-    if fields[-1].end > size:
-        reason = "this looks like an .air graph, but it is truncated; export or copy it again"
-        raise AicpuError("DAMAGED_FILE", reason)
-    return True
+    numbers = [field.number for field in fields]
+    if _GRAPH_FIELD not in numbers:
+        return None
+    leading = fields[: numbers.index(_GRAPH_FIELD) + 1]
+    kinds = [name for name, known in _MESSAGES.items() if all(known.get(f.number, f.kind) == f.kind for f in leading)]
+    if not kinds:
+        return None
+    kind = kinds[-1] if _OPSET_FIELD in numbers else kinds[0]
+    if fields[-1].end > size and fields[-1].number:
+        raise AicpuError(
+            "DAMAGED_FILE", f"this looks like an .{kind} model, but it is truncated; export or copy it again"
+        )
+    return kind

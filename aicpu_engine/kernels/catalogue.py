@@ -86,7 +86,9 @@ def _entries(document: Any) -> dict[str, Entry]:
 
 
 def _entry(record: Mapping[str, Any]) -> Entry:
-    info = _object(record.get("opInfo"), "opInfo")
+    if "opInfo" not in record:
+        raise bad_field("this key is required", "opInfo")
+    info = _object(record["opInfo"], "opInfo")
     check_op_info(info)
     ports: dict[str, list[tuple[int, Port]]] = {"input": [], "output": []}
     typos = [

@@ -33,6 +33,11 @@ class Candidate:
         self._by_name = {port.name: port.dtypes for port in ports if port.name is not None}
         self._inputs, self._outputs = _names_by_position(entry.inputs), _names_by_position(entry.outputs)
 
+    @property
+    def refuses_all(self) -> bool:
+        first = self._by_name.get(self._inputs.get(0) or "")
+        return first is not None and first <= {_OMITTED}
+
     def refusal(self, op: OpDesc, named: bool = True) -> str | None:
         """Say why the entry does not take the op, or return None. Unless `named`, tensors' names are not ports."""
         if op.type == "TransData":

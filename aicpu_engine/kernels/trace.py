@@ -77,7 +77,7 @@ class Vendors(Record):
 
 
 def _problems(tree: Tree) -> list[Notice]:
-    return [NO_TREE] if tree.is_empty else list(tree.problems)
+    return [*tree.problems, *([NO_TREE] if tree.is_empty else [])]
 
 
 def _typos(place: Place, entries: Iterable[tuple[str, Entry]]) -> list[Notice]:
@@ -90,9 +90,8 @@ def _ports(ports: Iterable[Port]) -> list[PortTypes]:
 
 def trace(tree: Tree, op_type: str) -> Trace:
     candidates = tree.candidates.get(op_type, [])
-    answer = Trace(
-        printable(op_type), candidates[0].kernel if candidates else None, [], [], AI_CORE_FIRST, _problems(tree)
-    )
+    winner = next((candidate for candidate in candidates if not candidate.refuses_all), None)
+    answer = Trace(printable(op_type), winner.kernel if winner else None, [], [], AI_CORE_FIRST, _problems(tree))
     for engine, place in tree.search_order():
         step = Searched(place.lib, place.vendor, place.file, "miss", place.cause or "it does not define the op")
         answer.searched.append(step)
@@ -108,13 +107,17 @@ def trace(tree: Tree, op_type: str) -> Trace:
             step.outcome = "shadowed"
             step.reason = f"hidden by {holder.kernel.vendor or holder.kernel.lib}, even for dtypes that it refuses"
             answer.shadowed.append(Kernel(place.lib, engine, place.vendor, entry.shape_type))
-        elif holder is candidates[0]:
+        elif holder.refuses_all:
+            step.outcome, step.reason = "miss", "its first input takes no dtype, so it refuses every op"
+        elif holder is winner:
             step.outcome, step.reason = "winner", f"first on {engine}"
         else:
             step.outcome, step.reason = "fallback", f"on {engine}, tried if the earlier engines refuse the dtypes"
-    if not candidates:
+    if not winner:
         near = suggestion(op_type, tree.candidates.keys() - {op_type}) or "."
-        answer.note = f"No AICPU catalogue that GE loads has this op. It may run on AI Core, which GE asks first{near}"
+        answer.note = (
+            f"No AICPU catalogue that GE loads takes this op. It may run on AI Core, which GE asks first{near}"
+        )
     return answer
 
 

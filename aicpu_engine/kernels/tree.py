@@ -11,7 +11,7 @@ from aicpu_engine.kernels.places import Place, read_place
 from aicpu_engine.kernels.selection import Candidate
 from aicpu_engine.kernels.vendors import CUSTOM_PATH, custom_places
 from aicpu_engine.results import Notice
-from aicpu_engine.text import printable
+from aicpu_engine.text import printable, quoted
 
 OPP_PATH = "ASCEND_OPP_PATH"
 _BUILT_IN = {
@@ -30,8 +30,8 @@ class Tree:
         problems: list[Notice] = []
         init_conf = find_init_conf(opp_path) if opp_path else None
         self.engines = read_init_conf(init_conf, problems) if init_conf else Engines()
-        self.places = [place for file in files for place in _given(file)]
-        if opp_path or custom_path:
+        self.places = [place for file in files for place in _given(file, problems)]
+        if opp_path or custom_path is not None:
             self.places += custom_places(opp_path, custom_path, problems)
         if opp_path:
             self.places += _built_in(opp_path, problems)
@@ -58,11 +58,14 @@ class Tree:
         yield from (("", place) for place in self.places if place.lib in unused)
 
 
-def _given(file: str) -> list[Place]:
-    """A file named by the user stands ahead of the tree, each entry in the lib that it names."""
+def _given(file: str, problems: list[Notice]) -> list[Place]:
+    """A file named by the user stands ahead of the tree's files for the lib that each entry names."""
     places: dict[str, Place] = {}
     for op_type, entry in read_catalogue(file).items():
         lib = entry.lib if entry.lib in ENGINE_OF else CUSTOM
+        if entry.lib not in ("", lib):
+            message = f"{file}: {op_type} names the unknown lib {quoted(entry.lib)}, and is taken for {CUSTOM}."
+            problems.append(Notice("CATALOGUE_TYPO", None, message))
         places.setdefault(lib, Place(lib, None, printable(file), "loaded")).entries[op_type] = entry
     return list(places.values())
 

@@ -69,7 +69,7 @@ def _vendor(name: str, folder: str, source: str, problems: list[Notice]) -> Plac
         place.cause = f"there is no folder {quoted(name)}"
     elif place.status == "missing":
         place.cause = "the vendor has no AICPU catalogue"
-        if os.path.isdir(os.path.join(folder, "vendors")):
+        if any(os.path.exists(os.path.join(folder, name)) for name in ("vendors", "config.ini")):
             fix = f"{source} must name the vendor's own folder, inside vendors/."
             problems.append(Notice("VENDOR_MISSING", None, f"{folder} holds no {_IN_VENDOR}. {fix}"))
         elif glob(f"{escape(folder)}/op_impl/cpu/**/*.ini", recursive=True):
@@ -88,13 +88,13 @@ def _folders(parent: str) -> list[str]:
 def _unlisted(vendors: str, known: list[str], meant: list[str], problems: list[Notice]) -> list[Place]:
     seen = {os.path.realpath(path) for path in known if "\0" not in path}
     places = []
-    for name in _folders(vendors):
-        if name == "config.ini" or os.path.realpath(os.path.join(vendors, name)) in seen:
-            continue
+    names = [name for name in _folders(vendors) if name != "config.ini"]
+    names = [name for name in names if os.path.realpath(os.path.join(vendors, name)) not in seen]
+    for name in names:
         cause = "GE does not read its name from load_priority" if name in meant else "load_priority does not list it"
         places.append(read_place(CUSTOM, name, vendors, name, _IN_VENDOR).withhold("unlisted", cause))
         if name not in meant:
-            fix = f"Write load_priority={','.join([*meant, name])} in {os.path.join(vendors, 'config.ini')}."
+            fix = f"Write load_priority={','.join(dict.fromkeys(meant + names))} in {vendors}/config.ini."
             message = f"The vendor {quoted(name)} is installed but not listed, so GE never reads it. {fix}"
             problems.append(Notice("VENDOR_UNLISTED", None, message))
     return places

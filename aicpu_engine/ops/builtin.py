@@ -1,11 +1,14 @@
 """Rules for the GE ops whose output shapes most often depend on data. Shape types are those of CANN 8.1."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_field
 from aicpu_engine.dtypes import DataType, parse_dtype
 from aicpu_engine.ops import shapes
 from aicpu_engine.ops.decorators import register_op
+from aicpu_engine.ops.onnx_ops import from_onnx
 from aicpu_engine.ops.shapes import OPEN, cannot_infer, inputs_of, least, most_elements, spans, tensor
 
 _NO_AXIS = 1000  # GE's default for UniqueConsecutive
@@ -22,19 +25,26 @@ def _list(dtype: DataType, most: int, fewest: int = 0) -> TensorDesc:
 @register_op("Where", shape_type=3)
 class Where:
     def infer(self, op: OpDesc) -> list[TensorDesc]:
+        if len(op.inputs) > 1:
+            raise cannot_infer("GE's Where takes 1 input; the op that picks between two tensors is SelectV2", "inputs")
         dims = spans(*inputs_of(op, 1))
         rank = OPEN if dims is None else (len(dims), len(dims))
         return [tensor(DataType.DT_INT64, [(0, most_elements(dims)), rank], varying=[0])]
 
 
-@register_op("NonZero", shape_type=3)
+@register_op("NonZero", shape_type=3, **from_onnx("NonZero", 9))
 class NonZero:
+    def parse(self, op: OpDesc) -> dict[str, Any]:
+        return {"transpose": True}
+
     def infer(self, op: OpDesc) -> list[TensorDesc]:
         dims, dtype = spans(*inputs_of(op, 1)), _dtype_attr(op, "dtype", DataType.DT_INT64)
         if dims is None:
             return [tensor(dtype, None)]
         count, rank = (0, most_elements(dims)), (len(dims), len(dims))
-        return [tensor(dtype, [rank, count], [1]) if op.attrs.get("transpose") else tensor(dtype, [count, rank], [0])]
+        return [
+            tensor(dtype, [rank, count], [1]) if shapes.flag(op, "transpose") else tensor(dtype, [count, rank], [0])
+        ]
 
 
 @register_op("Unique", shape_type=3)
@@ -75,11 +85,14 @@ class MaskedSelect:
 class NonMaxSuppressionV3:
     def infer(self, op: OpDesc) -> list[TensorDesc]:
         boxes, wanted = spans(*inputs_of(op, 1)), shapes.scalar(op, 2, "max_output_size")
-        return [_list(DataType.DT_INT32, least(boxes[0][1] if boxes else -1, -1 if wanted is None else int(wanted)))]
+        return [_list(DataType.DT_INT32, least(boxes[0][1] if boxes else -1, -1 if wanted is None else wanted))]
 
 
-@register_op("TopK", shape_type=1)
+@register_op("TopK", shape_type=1, **from_onnx("TopK", 8))
 class TopK:
+    def parse(self, op: OpDesc) -> dict[str, Any]:
+        return {"dim" if name == "axis" else name: value for name, value in op.attrs.items()}
+
     def infer(self, op: OpDesc) -> list[TensorDesc]:
         (x,) = inputs_of(op, 1)
         dims, k = spans(x), shapes.scalar(op, 1, "k")
@@ -88,7 +101,7 @@ class TopK:
             length = dims[axis][1]
             if k is not None and (k < 0 or 0 <= length < k):
                 raise cannot_infer(f"k is {k}, which is not from 0 to the length of dim {axis}", "inputs")
-            dims[axis] = (0, length) if k is None else (int(k), int(k))
+            dims[axis] = (0, length) if k is None else (k, k)
         return [tensor(x.dtype, dims), tensor(DataType.DT_INT32, dims)]
 
 

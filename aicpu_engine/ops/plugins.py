@@ -10,6 +10,8 @@ from contextlib import redirect_stdout
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
+from msgspec.structs import replace
+
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.kernels.files import FilePath, read_bytes
 from aicpu_engine.ops.declarations import Registration
@@ -28,17 +30,21 @@ def load_plugins(files: Sequence[FilePath] = (), base: Registry | None = None) -
     paths = {os.path.realpath(file): os.fspath(file) for file in files}.values()
     for name, declared in (*_installed(), *((path, _run_file(path, read_bytes(path))) for path in paths)):
         for item in declared:
-            clash = _clash(item, registry) if isinstance(item, Registration) else None
-            if clash := clash or registry._add(item):
+            for clash in _add(item, registry):
                 warnings.warn(printable(f"plugin {name}: {clash}"), UserWarning, stacklevel=2)
     return registry
 
 
-def _clash(item: Registration, registry: Registry) -> str | None:
-    """A plugin's registry could hide its parent's rules, but here those came first."""
-    if item.op_type in registry:
-        return duplicate("op", item.op_type)
-    return next((duplicate("origin type", name) for name in item.origin_types if registry._by_origin(name)), None)
+def _add(item: Declared, registry: Registry) -> list[str]:
+    """Add what is not taken, and name what is. A registry could hide its parent's rules, but those came first."""
+    taken = []
+    if isinstance(item, Registration):
+        if item.op_type in registry:
+            return [duplicate("op", item.op_type)]
+        taken = [name for name in item.origin_types if registry._by_origin(name)]
+        item = replace(item, origin_types=tuple(name for name in item.origin_types if name not in taken))
+    registry._add(item)
+    return [duplicate("origin type", name) for name in taken]
 
 
 def describe(error: BaseException) -> str:

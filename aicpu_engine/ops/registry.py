@@ -89,9 +89,11 @@ class Registry:
         """Replace a type's signatures by what a catalogue entry takes. Its ports stay sets, as in GE."""
         if not entry.inputs:
             raise AicpuError("INVALID_CATALOGUE", f"the entry for {quoted(op_type)} lists no input")
-        inputs, outputs = ([port.dtypes for port in side] for side in (entry.inputs, entry.outputs))
-        all_same = any(port.key.startswith("dynamic_") for port in entry.inputs + entry.outputs)
-        self.replace_signatures(op_type, [Signature(inputs, outputs, all_same)])
+        inputs, outputs = (  # as in GE, a side with a dynamic port is not checked
+            [] if any(port.key.startswith("dynamic_") for port in side) else [port.dtypes for port in side]
+            for side in (entry.inputs, entry.outputs)
+        )
+        self.replace_signatures(op_type, [Signature(inputs, outputs)])
 
     def create_kernel(self, op: OpDesc) -> object | None:
         """Return a new instance of the first implementation that takes the op's dtypes, or None."""

@@ -39,7 +39,7 @@ class Resolver:
             op = replace(op, type=original_type(op))
         if op.type not in self._ruled:
             return [self.place(Step(op), asked)]
-        return [self.place(step, asked) for step in lower(op, self.registry)]
+        return [self.place(step, asked) for step in lower(op, self.registry).steps]
 
     def place(self, step: Step, asked: bool, named: bool = True) -> Resolved:
         """Choose the kernel, and set the attrs by it or else by the op's rule."""
@@ -77,7 +77,7 @@ class Resolver:
 
     def _no_kernel(self, op: OpDesc, misses: list[str], shape_type: int | None) -> Notice:
         if misses:
-            cause = f"No AICPU kernel takes this op. {'. '.join(misses)}. Change the dtype, unless AI Core runs it."
+            cause = f"No AICPU kernel takes this op. {'. '.join(misses)}. Change that, unless AI Core runs it."
         elif self.tree.is_empty:
             cause = f"The op's kernel is unknown, as there is no OPP tree. Give --opp-path, or set {OPP_PATH}."
         else:

@@ -56,8 +56,7 @@ class Rules:
                 taken = "; ".join(str(row.signature) for row in rows)
                 raise AicpuError("UNSUPPORTED_OP", f"no implementation takes ({given}); the signatures are {taken}")
             self._owners.insert(0, kernel)
-        if self.registration:
-            _check_ports("inputs", op.inputs, self.registration)
+        self.check_inputs(op)
         if op.outputs is None:
             if self.has("infer"):
                 op = replace(op, outputs=self.call("infer", parse_tensors, op))
@@ -69,6 +68,10 @@ class Rules:
             _check_ports("outputs", op.outputs or (), self.registration)
         return op
 
+    def check_inputs(self, op: OpDesc) -> None:
+        if self.registration:
+            _check_ports("inputs", op.inputs, self.registration)
+
     def workspace(self, op: OpDesc) -> tuple[int, ...] | None:
         return self.call("workspace", _parse_sizes, op) if op.outputs is not None and self.has("workspace") else None
 
@@ -79,7 +82,7 @@ class Rules:
             if error.code == "PLUGIN_FAILED":
                 raise
             return op
-        return replace(op, outputs=(*map(_filled, given, inferred), *given[len(inferred) :]))
+        return replace(op, outputs=(*map(filled, given, inferred), *given[len(inferred) :]))
 
 
 def _parse_sizes(value: Any) -> tuple[int, ...]:
@@ -93,7 +96,7 @@ def _lacks_range(tensor: TensorDesc) -> bool:
     return not tensor.shape_range and not tensor.max_shape and min(tensor.shape, default=0) < 0
 
 
-def _filled(given: TensorDesc, inferred: TensorDesc) -> TensorDesc:
+def filled(given: TensorDesc, inferred: TensorDesc) -> TensorDesc:
     """Take the inferred range only where every static dim agrees: else the rule has misread the op."""
     if not _lacks_range(given) or UNKNOWN_RANK in inferred.shape:
         return given

@@ -8,7 +8,7 @@ from aicpu_engine.descriptors import INT64_MAX, UNKNOWN_RANK, OpDesc, TensorDesc
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.sizing.bounds import upper_dims
-from aicpu_engine.text import counted, dims_text
+from aicpu_engine.text import counted, dims_text, quoted
 
 Span = tuple[int, int]
 OPEN: Span = (0, -1)
@@ -89,8 +89,21 @@ def axis_of(op: OpDesc, name: str, rank: int, default: int = -1) -> int:
     return axis % rank
 
 
-def scalar(op: OpDesc, index: int, attr: str = "") -> int | float | None:
-    """Return the value of a constant input, or of the attr that can stand for it."""
+def scalar(op: OpDesc, index: int, attr: str) -> int | None:
+    """Return the value of a constant integer input, or of the attr that can stand for it."""
     values = op.inputs[index].const_value if index < len(op.inputs) else None
-    value = values[0] if values and len(values) == 1 else op.attrs.get(attr)
-    return value if isinstance(value, int | float) and abs(value) <= INT64_MAX else None
+    if values is None:
+        return None if attr not in op.attrs else _integer(op.attrs[attr], "attrs", attr)
+    return _integer(values[0] if len(values) == 1 else list(values), "inputs", index, "const_value")
+
+
+def _integer(value: object, *path: str | int) -> int:
+    if type(value) is not int or abs(value) > INT64_MAX:
+        raise cannot_infer(f"expected one integer, found {quoted(value)}", *path)
+    return value
+
+
+def flag(op: OpDesc, attr: str) -> bool:
+    if (value := op.attrs.get(attr, False)) not in (True, False):
+        raise cannot_infer(f"expected true or false, found {quoted(value)}", "attrs", attr)
+    return bool(value)

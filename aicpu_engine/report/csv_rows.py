@@ -8,7 +8,7 @@ from aicpu_engine.text import dims_text, printable
 HEADER = (
     *("file", "op", "type", "output", "output_name", "dtype", "shape", "shape_range"),
     *("size", "rule", "bound", "max_size", "explanation", "warnings", "error"),
-    *("graph", "recorded", "kernel", "vendor", "workspace"),
+    *("graph", "recorded", "kernel", "vendor", "workspace", "origins"),
 )
 
 
@@ -36,6 +36,7 @@ def csv_rows(report: Report) -> Iterator[list[object]]:
                 bound=output.bound,
                 max_size=output.max_size,
                 recorded=result.recorded[index] if index < len(result.recorded or ()) and result.recorded else None,
+                origins=" ".join(output.origins),
                 explanation=output.explanation,
                 warnings=" ".join(notice.code for notice in result.warnings if notice.output in (None, index)),
             )

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from aicpu_engine.formats.detect import Importing
+from aicpu_engine.formats.shape_options import ShapeLimits
 from aicpu_engine.kernels.files import FilePath
 from aicpu_engine.limits import Limits
 
@@ -52,3 +54,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     explain: bool = False
     all: bool = False
     resolve: bool = False
+    shapes: ShapeLimits = ShapeLimits()
+
+    @property
+    def importing(self) -> Importing:
+        return Importing(self.shapes, lambda: self.installation.resolver)

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from aicpu_engine.descriptors import OpDesc
+from aicpu_engine.descriptors import INT64_MAX, OpDesc
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.formats import descriptor_json
-from aicpu_engine.formats.detect import read_graph
+from aicpu_engine.formats.detect import ONNX, read_graph
 from aicpu_engine.formats.ge.assembly import Progress
+from aicpu_engine.formats.shape_options import DimOption, ShapeLimits
 from aicpu_engine.formats.source import Source
 from aicpu_engine.graph import Graph, Node, Resolution
 from aicpu_engine.kernels.files import FilePath
@@ -35,6 +36,8 @@ def size_file(
     explain: bool = False,
     all: bool = False,
     resolve: bool = False,
+    input_shape: str | None = None,
+    dim: DimOption = None,
     opp_path: FilePath | None = None,
     catalogue: FilePaths = None,
     plugin: FilePaths = None,
@@ -54,6 +57,7 @@ def size_file(
         explain=explain,
         all=all,
         resolve=resolve,
+        shapes=ShapeLimits.parse(input_shape, dim),
     )
     return size_source(source, options)
 
@@ -70,14 +74,16 @@ def naming(source: Source) -> Iterator[str | None]:
 
 def size_source(source: Source, options: Options, progress: Progress | None = None) -> Report:
     with naming(source) as name:
-        graph = read_graph(source, options.limits, progress)
+        graph = read_graph(source, options.limits, options.importing, progress)
     report = size_graph(resolved(graph, options), options)
     report.file = name
     return report
 
 
 def resolved(graph: Graph, options: Options) -> Graph:
-    """Resolve on request, and any file from before compilation."""
+    """Resolve on request, and any file from before compilation. An ONNX model is resolved as it is read."""
+    if graph.format == ONNX:
+        return graph
     if not options.resolve and (graph.format in _RESOLVED_ON_REQUEST or graph.is_compiled):
         return graph
     from aicpu_engine.ops.graphs import resolve_graph
@@ -106,7 +112,7 @@ def size_graph(graph: Graph, options: Options) -> Report:
     for node in graph.nodes:
         if isinstance(node, Refusal):
             results.append(node)
-        elif not aicpu_only or audit.is_on_aicpu(node):
+        elif not node.implicit and (not aicpu_only or audit.is_on_aicpu(node)):
             result = size_node(node, options)
             audit.compare(node, result)
             if node.graph:
@@ -124,9 +130,28 @@ def size_node(node: Node, options: Options) -> OpResult | Refusal:
         if node.error:
             raise node.error
         result = size_one(node.op, options, node.resolution)
+        if any(node.extents):
+            _apply_extents(node, result)
         if node.uninferred:
             audit.doubt_scalars(result, options.strict)
     except AicpuError as error:
         return refuse(node.op.name, node.op.type, node.locate(error))
     result.warnings[:0] = node.notes
     return result
+
+
+def _apply_extents(node: Node, result: OpResult) -> None:
+    """Name each dynamic output's origins. The report explains an open one once, so no tensor repeats that."""
+    for index, (extent, output) in enumerate(zip(node.extents, result.outputs, strict=False)):
+        if extent is None:
+            continue
+        output.origins = extent.origins
+        was_open = output.max_size is None
+        if (
+            extent.most_elements is not None
+            and (size := extent.most_elements * (output.dtype.aicpu_size or 0)) <= INT64_MAX
+        ):
+            output.max_size = size if output.max_size is None else min(size, output.max_size)
+        if was_open and result.warnings:
+            kept = ("BOUND_OVERFLOW",) if output.max_size is None else ()
+            result.warnings = [w for w in result.warnings if w.output != index or w.code in kept]

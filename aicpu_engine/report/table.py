@@ -16,10 +16,15 @@ def table_lines(report: Report) -> Iterator[Line]:
     yield "head", printable(f"{report.file or 'input'} ({report.format}): {_counts(summary)}")
     yield from _scope(summary)
 
-    # The columns for the kernel and the workspace appear only if some op has one.
+    # These columns appear only if some op fills them.
     sized = [result for result in report.results if isinstance(result, OpResult)]
     has_kernels = any(result.kernel for result in sized)
-    extra = ["kernel"] * has_kernels + ["workspace"] * any(any(result.workspace or ()) for result in sized)
+    varies = any(output.origins for result in sized for output in result.outputs)
+    extra = (
+        ["varies with"] * varies
+        + ["kernel"] * has_kernels
+        + ["workspace"] * any(any(result.workspace or ()) for result in sized)
+    )
     rows = [("head", [*_HEADER, *extra, ""])]
     for index, result in enumerate(report.results):
         for at, (tone, cells) in enumerate(_rows(_label(result, index), result)):
@@ -69,6 +74,9 @@ def _label(result: OpResult | Refusal, index: int) -> str:
 def _extra(result: OpResult | Refusal, column: str) -> str:
     if isinstance(result, Refusal):
         return ""
+    if column == "varies with":
+        origins = list(dict.fromkeys(name for output in result.outputs for name in output.origins))
+        return ", ".join(origins[:3]) + (f" and {len(origins) - 3} more" if len(origins) > 3 else "")
     if column == "kernel":
         return kernel_text(result.kernel) if result.kernel else "-"
     return " + ".join(map(str, result.workspace or ())) or "-"

@@ -1,0 +1,276 @@
+"""Dims that are not known numbers: polynomials over atoms, each of which lies in an interval.
+
+The inference library's own expressions take every symbol to be positive, which a count of found elements is not.
+"""
+
+import itertools
+import operator
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from math import inf, prod
+from typing import Literal, NamedTuple, TypeAlias
+from weakref import WeakValueDictionary
+
+End: TypeAlias = int | float  # a float is infinite
+Dim: TypeAlias = "int | Poly"
+
+_HUGE = 2**128
+_MOST_TERMS, _HIGHEST_DEGREE = 32, 16
+_MOST_POINTS, _MOST_ATOMS = 1024, 12
+_ids = itertools.count()
+
+
+class Source(NamedTuple):
+    """Where a varying dim comes from. `name` is what `--dim` calls it, and `owner` the node or input dim."""
+
+    kind: Literal["input", "data", "failure"]
+    name: str
+    owner: str
+    cause: str
+    high: End = inf
+
+
+class Atom:
+    """`sources` are all that it varies with; `blame` are those for want of whose limit it has none."""
+
+    def __init__(self, low: End, high: End, sources: frozenset[Source], blame: frozenset[Source]) -> None:
+        self.id = next(_ids)
+        self.low, self.high = low if low > -_HUGE else -inf, high if high < _HUGE else inf
+        self.sources = sources
+        self.blame = blame if self.high == inf or self.low == -inf else frozenset()
+        self.function: Callable[..., int] | None = None  # gives its value from those of `operands`
+        self.operands: tuple[Dim, ...] = ()
+
+
+Monomial = tuple[Atom, ...]
+
+
+def _times(a: tuple[End, End], b: tuple[End, End]) -> tuple[End, End]:
+    corners = [x * y if x and y else 0 for x in a for y in b]
+    return _clamped(min(corners), max(corners))
+
+
+def _clamped(low: End, high: End) -> tuple[End, End]:
+    return -inf if low < -_HUGE else min(low, _HUGE), inf if high > _HUGE else max(high, -_HUGE)
+
+
+class Poly:
+    def __init__(self, terms: dict[Monomial, int]) -> None:
+        self.terms = terms
+        self._hash = hash(frozenset(terms.items()))
+        self.atoms = {atom for monomial in terms for atom in monomial}
+        self.low: End = 0
+        self.high: End = 0
+        for monomial, factor in terms.items():
+            span = _clamped(factor, factor)
+            for atom in monomial:
+                span = _times(span, (atom.low, atom.high))
+            self.low, self.high = self.low + span[0], self.high + span[1]
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Poly) and self.terms == other.terms
+
+    def __add__(self, other: Dim) -> Dim:
+        terms = dict(self.terms)
+        for monomial, factor in _terms(other).items():
+            terms[monomial] = terms.get(monomial, 0) + factor
+        return _dim(terms)
+
+    def __mul__(self, other: Dim) -> Dim:
+        terms: dict[Monomial, int] = {}
+        for (first, a), (second, b) in itertools.product(self.terms.items(), _terms(other).items()):
+            monomial = tuple(sorted(first + second, key=lambda atom: atom.id))
+            terms[monomial] = terms.get(monomial, 0) + a * b
+        return _dim(terms)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self) -> Dim:
+        return self * -1
+
+    def __sub__(self, other: Dim) -> Dim:
+        return self + -other
+
+    def __rsub__(self, other: Dim) -> Dim:
+        return -self + other
+
+    @cached_property
+    def tight(self) -> tuple[End, End]:
+        """An interval is loose where a variable counts twice, as in n - n // 2. If there are few points, try all."""
+        atoms, uses = list(self.atoms), sum(map(len, self.terms))
+        for atom in atoms:
+            operands = [operand for operand in atom.operands if isinstance(operand, Poly) and atom.function]
+            uses += sum(len(monomial) for operand in operands for monomial in operand.terms)
+            atoms += {inner for operand in operands for inner in operand.atoms}.difference(atoms)
+            if len(atoms) > _MOST_ATOMS:
+                return self.low, self.high
+        atoms.sort(key=lambda atom: atom.id)
+        free = [atom for atom in atoms if not atom.function]
+        if uses == len(atoms) or prod(atom.high - atom.low + 1 for atom in free) > _MOST_POINTS:
+            return self.low, self.high
+        found = []
+        for point in itertools.product(*(range(int(atom.low), int(atom.high) + 1) for atom in free)):
+            values = dict(zip(free, point, strict=True))
+            for atom in atoms:
+                if atom.function:
+                    values[atom] = atom.function(*(_at(operand, values) for operand in atom.operands))
+            found.append(_at(self, values))
+        return max(self.low, min(found)), min(self.high, max(found))
+
+
+def _at(dim: Dim, values: dict[Atom, int]) -> int:
+    return sum(factor * prod(values[atom] for atom in monomial) for monomial, factor in _terms(dim).items())
+
+
+def _terms(dim: Dim) -> dict[Monomial, int]:
+    return dim.terms if isinstance(dim, Poly) else {(): dim}
+
+
+def _dim(terms: dict[Monomial, int]) -> Dim:
+    terms = {monomial: factor for monomial, factor in terms.items() if factor}
+    if not any(terms):
+        return terms.get((), 0)
+    poly = Poly(terms)
+    if len(terms) > _MOST_TERMS or any(len(m) > _HIGHEST_DEGREE or abs(f) > _HUGE for m, f in terms.items()):
+        return between(poly.low, poly.high, [poly])
+    return poly
+
+
+def low(dim: Dim) -> End:
+    return dim.low if isinstance(dim, Poly) else dim
+
+
+def high(dim: Dim) -> End:
+    return dim.high if isinstance(dim, Poly) else dim
+
+
+def sources(dims: Iterable[Dim]) -> frozenset[Source]:
+    return frozenset().union(*(atom.sources for dim in dims if isinstance(dim, Poly) for atom in dim.atoms))
+
+
+def blame(dims: Iterable[Dim]) -> frozenset[Source]:
+    return frozenset().union(*(atom.blame for dim in dims if isinstance(dim, Poly) for atom in dim.atoms))
+
+
+def product(dims: Iterable[Dim]) -> Dim:
+    result: Dim = 1
+    for dim in dims:
+        result = result * dim
+    return result
+
+
+def variable(least: End, most: End, sources: frozenset[Source], blame: frozenset[Source]) -> Dim:
+    return int(least) if least == most else Poly({(Atom(least, most, sources, blame),): 1})
+
+
+def between(least: End, most: End, operands: Iterable[Dim]) -> Dim:
+    """A new value in an interval, which varies with the operands."""
+    operands = tuple(operands)
+    return variable(least, most, sources(operands), blame(operands))
+
+
+_derived: WeakValueDictionary[tuple[object, ...], Atom] = WeakValueDictionary()
+
+
+def _derive(function: Callable[..., int], operands: tuple[Dim, ...], least: End, most: End) -> Dim:
+    """The same function of the same operands is the same atom, so that equal dims compare equal."""
+    if least == most:
+        return int(least)
+    key = (function, operands if function is _floor_div else frozenset(operands))
+    if (atom := _derived.get(key)) is None:
+        atom = _derived[key] = Atom(least, most, sources(operands), blame(operands))
+        atom.function, atom.operands = function, operands
+    return Poly({(atom,): 1})
+
+
+def _floor_div(a: int, b: int) -> int:
+    return a // max(b, 1)
+
+
+def floor_div(a: Dim, b: Dim) -> Dim:
+    """Divide by a positive dim."""
+    if isinstance(a, int) and isinstance(b, int):
+        return a // b
+    if a == b:
+        return 1
+    if len(divisor := _terms(b)) == 1 and (exact := _divided(a, *next(iter(divisor.items())))) is not None:
+        return exact
+    ends = [_quotient(x, max(y, 1)) for x in (low(a), high(a)) for y in (low(b), high(b))]
+    return _derive(_floor_div, (a, b), min(ends), max(ends))
+
+
+def _quotient(x: End, y: End) -> End:
+    return x if isinstance(x, float) else -(x < 0) if isinstance(y, float) else x // y
+
+
+def _divided(dim: Dim, atoms: Monomial, divisor: int) -> "Dim | None":
+    terms = {}
+    for monomial, factor in _terms(dim).items():
+        rest = list(monomial)
+        for atom in atoms:
+            if atom not in rest:
+                return None
+            rest.remove(atom)
+        if factor % divisor and (monomial or atoms):
+            return None
+        terms[tuple(rest)] = factor // divisor
+    return _dim(terms)
+
+
+def ceil_div(a: Dim, b: Dim) -> Dim:
+    return floor_div(a + b - 1, b)
+
+
+def minimum(a: Dim, b: Dim) -> Dim:
+    gap = a - b
+    if high(gap) <= 0 or low(gap) >= 0:
+        return a if high(gap) <= 0 else b
+    return _derive(min, (a, b), min(low(a), low(b)), min(high(a), high(b)))
+
+
+def maximum(a: Dim, b: Dim) -> Dim:
+    gap = a - b
+    if high(gap) <= 0 or low(gap) >= 0:
+        return b if high(gap) <= 0 else a
+    return _derive(max, (a, b), max(low(a), low(b)), max(high(a), high(b)))
+
+
+def either(a: Dim, b: Dim) -> Dim:
+    return a if a == b else between(min(low(a), low(b)), max(high(a), high(b)), (a, b))
+
+
+def _broadcast(*values: int) -> int:
+    return max((value for value in values if value != 1), default=1)
+
+
+def broadcast(a: Dim, b: Dim) -> Dim:
+    """Two dims that are equal unless one is 1. Either may be that one. Raises ValueError if neither can be."""
+    if a == b or b == 1:
+        return a
+    if a == 1:
+        return b
+    if isinstance(a, int) and isinstance(b, int):
+        raise ValueError(f"the dims {a} and {b} do not broadcast")
+    if never_one := [dim for dim in (a, b) if low(dim) > 1 or dim == 0]:
+        return min(never_one, key=lambda dim: (isinstance(dim, Poly), high(dim)))
+    operands = tuple({part: None for dim in (a, b) for part in _broadcast_parts(dim)})
+    return _derive(_broadcast, operands, min(map(low, operands)), max(map(high, operands)))
+
+
+def _broadcast_parts(dim: Dim) -> tuple[Dim, ...]:
+    if isinstance(dim, Poly) and len(dim.atoms) == 1:
+        (atom,) = dim.atoms
+        if atom.function is _broadcast and dim.terms == {(atom,): 1} and len(atom.operands) < _MOST_ATOMS:
+            return atom.operands
+    return (dim,)
+
+
+def compare(test: Callable[[End, End], bool], a: Dim, b: Dim) -> bool | None:
+    """Return the outcome of a comparison if it is the same for every value, else None."""
+    least, most = low(gap := a - b), high(gap)
+    if test is operator.eq and least < 0 < most:
+        return None
+    return test(least, 0) if test(least, 0) == test(most, 0) else None

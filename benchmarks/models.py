@@ -1,0 +1,32 @@
+"""Bounding an ONNX model."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import onnx
+import onnx_ir
+from onnx_shape_inference import infer_symbolic_shapes
+
+from aicpu_engine import size_file
+from benchmarks.measure import Figure, ratio, timed
+from tests.onnx_models import parse
+
+_BLOCK = """
+    s{n} = Shape(x{n})  d{n} = Gather(s{n}, first)  t{n} = Concat<axis=0>(d{n}, rest)  m{n} = MatMul(x{n}, w)
+    a{n} = Add(m{n}, x{n})  r{n} = Reshape(a{n}, t{n})  p{n} = Transpose<perm=[0,2,1]>(r{n})  e{n} = Softmax(p{n})
+    q{n} = Transpose<perm=[0,2,1]>(e{n})  x{next} = Relu(q{n})"""
+
+
+def _model(body: str) -> bytes:
+    constants = "<int64[1] first = {0}, int64[2] rest = {-1, 64}>"
+    return parse(f"g (float[B,T,64] x0, float[64,64] w) => () {constants} {{ {body} }}").SerializeToString()
+
+
+def figures() -> Iterator[Figure]:
+    for name, data in (
+        ("blocks", _model("".join(_BLOCK.format(n=n, next=n + 1) for n in range(400)))),
+        ("Relu only", _model(" ".join(f"x{n + 1} = Relu(x{n})" for n in range(4000)))),
+    ):
+        ours = timed(partial(size_file, data, dim="B=1~8,T=1~512"))
+        alone = timed(lambda data=data: infer_symbolic_shapes(onnx_ir.from_proto(onnx.load_from_string(data))))
+        yield ratio(f"4,000 ONNX nodes, {name} / onnx-shape-inference", ours, alone, 7, at_most=2)
