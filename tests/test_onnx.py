@@ -290,3 +290,10 @@ def test_real_files(path, facts):
     assert (report.format, report.summary.ops, report.summary.refused) == ("onnx", facts["op_count"], 0)
     assert report.summary.total_max_size is not None
     assert {out["name"] for out in facts["outputs"]} <= {out.name for r in report.results for out in r.outputs}
+
+
+def test_the_example_model_is_its_text():
+    assert (
+        size_file(EXAMPLES / "select.onnx").results
+        == report_of(onnx.parser.parse_model((EXAMPLES / "select.onnxtxt").read_text())).results
+    )

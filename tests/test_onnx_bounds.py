@@ -74,7 +74,7 @@ def random_model(rng):
         lambda x: op("Pad", x, op("Concat", pair(), const(1, -1), axis=0)),
         lambda x: op("Tile", x, pair()),
         lambda x: op("ConstantOfShape", pair()),
-        lambda x: op("Unique", x, axis=rng.randrange(2)),
+        lambda x: op("Unique", op("Pad", x, const(1, 1, 0, 0)), axis=rng.randrange(2)),  # empty aborts onnxruntime
         lambda x: op("Resize", x, "", const(rng.choice([0.5, 0.7, 2]), 1.3, dtype="f")),
         lambda x: op(
             "Cast",
@@ -115,7 +115,9 @@ def compare_with_onnxruntime(seed):
 
 
 def test_random_models():
-    compared = {seed: compare_with_onnxruntime(seed) for seed in range(400)}
+    compared = {
+        seed: compare_with_onnxruntime(seed) for seed in (*range(400), 1227, 1437, 2033, 5173)
+    }  # odd pools; a 0
     assert {seed: found[0] for seed, (found, _) in compared.items() if found} == {}
     assert sum(runs for _, runs in compared.values()) > 2000
 

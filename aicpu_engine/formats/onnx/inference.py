@@ -10,7 +10,7 @@ from aicpu_engine.formats.onnx import data_rules, dims, libraries, sequences, sh
 from aicpu_engine.formats.onnx.dims import Dim, End
 from aicpu_engine.formats.onnx.folding import fold
 from aicpu_engine.formats.onnx.site import Site, UnknownRankError
-from aicpu_engine.formats.onnx.values import Value, broadcast_shapes, is_static
+from aicpu_engine.formats.onnx.values import Value, broadcast_shapes, is_static, join
 
 _RULES = data_rules.RULES | shape_rules.RULES | sequences.RULES
 _ELEMENTWISE = {
@@ -22,6 +22,7 @@ _MATRICES = {"MatMul": (0, 1), "MatMulInteger": (0, 1), "QLinearMatMul": (0, 3)}
 _SHAPES_ONLY = {"Gather", "Concat", "Conv", "ConvTranspose", "Gemm", "Cast", "Clip", *_ELEMENTWISE, *_MATRICES}
 # No dim of these ops' outputs shrinks as the same dim of the first input grows.
 _GROWING = {"Conv", "ConvInteger", "QLinearConv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool", "MaxUnpool"}
+_POOLING_FIXED = 22  # this opset drops a last window that starts in the padding; some runtimes always did
 # The symbolic library would take these inputs for absent if their elements were unknown.
 _PARAMETERS = {"Pad": (1, 3), "DFT": (1, 2), "STFT": (1, 3), "MaxUnpool": (2,), "Tile": (1, 2), "CenterCropPad": (1,)}
 
@@ -60,6 +61,10 @@ class Inference:
         found = found or self._ask(_broadcast_first(site))
         if found is None:
             return None
+        if site.op_type in _GROWING and site.opset < _POOLING_FIXED and site.attrs.get("ceil_mode"):
+            newer = copy.copy(site)
+            newer.opset = _POOLING_FIXED
+            found = list(map(join, found, self._ask(newer) or found))
         if len(found) < len(site.outputs):
             raise ValueError(f"it has {len(site.outputs)} outputs, but gives {len(found)}")
         return fold(site, found[: len(site.outputs)])
@@ -72,7 +77,9 @@ class Inference:
         answers = libraries.infer(site, self._replies, trust_symbolic)
         if not libraries.has_schema(site) and not any(elem for elem, _ in answers):
             return None
-        if site.op_type in _GROWING and any(shape is None or None in shape for _, shape in answers):
+        # The symbolic library rounds a pool's last window otherwise than runtimes do.
+        is_open = any(shape is None or None in shape for _, shape in answers)
+        if site.op_type in _GROWING and (is_open or "Pool" in site.op_type):
             answers = self._at_the_ends(site) or answers
         outputs = []
         first = site.optional(0)
@@ -87,7 +94,7 @@ class Inference:
     def _at_the_ends(self, site: Site) -> list[libraries.Inferred] | None:
         """Ask about the smallest and the largest input, where only that input varies."""
         shape = site.input(0).shape
-        if shape is None or not all(is_static(value.shape) for value in site.inputs[1:] if value):
+        if shape is None or is_static(shape) or not all(is_static(value.shape) for value in site.inputs[1:] if value):
             return None
 
         def ask(ends: Iterable[End]) -> list[libraries.Inferred]:
@@ -101,12 +108,15 @@ class Inference:
         except ValueError:  # too small for the kernel
             smallest = [(0, None)] * len(largest)
         found: list[libraries.Inferred] = []
-        for (elem, large), (_, small) in zip(largest, smallest, strict=True):
+        for name, (elem, large), (_, small) in zip(site.outputs, largest, smallest, strict=True):
+            if not name:
+                found.append((elem, []))
+                continue
             if large is None or not is_static(large) or len(large) != len(shape):
                 return None
             ends = zip(small or [0] * len(shape), large, shape, strict=True)
-            spans = [(low or 0, high or 0, dim) for low, high, dim in ends]
-            found.append((elem, [_grown(*span) for span in spans]))
+            grown = [_grown(low or 0, high or 0, dim) for low, high, dim in ends]
+            found.append((elem, [shape[0], *grown[1:]]))
         return found
 
 

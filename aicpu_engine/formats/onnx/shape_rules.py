@@ -62,7 +62,7 @@ def _reshape(site: Site) -> list[Value]:
         elif dims.low(dim) == 0 and not site.attrs.get("allowzero"):  # 0 copies the input's dim
             if dim == 0 or x.shape is None:
                 target[axis] = copied if dim == 0 else dim
-            elif copied is not None and dims.high(copied) > dims.high(dim) and not _vanishes(x.elements, dim):
+            elif copied is not None and dims.high(copied) > dims.high(dim) and not _divides(dim, copied):
                 target[axis] = dims.either(dim, copied)
     known = [dim for dim in target if dim is not None and dim != -1]
     if any(dims.low(dim) < 0 for dim in known) or target.count(-1) > 1:
@@ -88,8 +88,8 @@ def _reshape(site: Site) -> list[Value]:
     ]
 
 
-def _vanishes(total: Dim, dim: Dim) -> bool:
-    return dims.sources([dim]) <= dims.sources([total])
+def _divides(factor: Dim, dim: Dim) -> bool:
+    return dims.floor_div(dim, factor) * factor == dim
 
 
 def _slice(site: Site) -> list[Value]:
