@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from aicpu_engine.dtypes import DataType
     from aicpu_engine.errors import AicpuError
     from aicpu_engine.kernels.load_priority import read_load_priority
+    from aicpu_engine.report.planning import plan_memory
     from aicpu_engine.report.run import size_file
     from aicpu_engine.sizing.batch import tensor_sizes
     from aicpu_engine.sizing.op import size_op
@@ -21,6 +22,7 @@ __all__ = [
     "DataType",
     "OpDesc",
     "TensorDesc",
+    "plan_memory",
     "range_size",
     "read_load_priority",
     "size_file",
@@ -34,6 +36,7 @@ _HOMES = {
     "DataType": "dtypes",
     "OpDesc": "descriptors",
     "TensorDesc": "descriptors",
+    "plan_memory": "report.planning",
     "range_size": "sizing.tensor",
     "read_load_priority": "kernels.load_priority",
     "size_file": "report.run",

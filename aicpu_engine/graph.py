@@ -33,6 +33,7 @@ class Resolution(msgspec.Struct, frozen=True, gc=False):
     workspace: tuple[int, ...]
     notes: tuple[Notice, ...]
     origin: Origin | None
+    suits_aicpu: bool = False  # it has a kernel there, or a rule that makes it depend on data
 
 
 class Extent(msgspec.Struct, frozen=True, gc=False):

@@ -21,7 +21,7 @@ from aicpu_engine.errors import AicpuError
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 # A browser cannot send a token when it opens a page. None of these tells anything about the data.
-_OPEN = re.compile(r"/(healthz|openapi\.json|docs|docs/static/[\w.-]+)")
+_OPEN = re.compile(r"/(|healthz|openapi\.json|docs|docs/static/[\w.-]+)")
 _REQUEST_ID = re.compile(rb"[ -~]{1,200}")
 _CLIENT_GONE = 499
 

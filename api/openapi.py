@@ -13,10 +13,12 @@ from aicpu_engine.formats.descriptor_json import Batch
 from aicpu_engine.kernels import trace
 from aicpu_engine.kernels.tree import Tree
 from aicpu_engine.limits import Limits
+from aicpu_engine.memory.records import Plan
 from aicpu_engine.ops import global_registry
 from aicpu_engine.ops.resolver import Resolver
 from aicpu_engine.report.descriptors import batch_json
 from aicpu_engine.report.options import Installation, Options
+from aicpu_engine.report.planning import Question, plan_source
 from aicpu_engine.report.run import size_source
 from aicpu_engine.results import OpResult, Refusal, Report
 from aicpu_engine.sizing.op import size_op
@@ -48,7 +50,7 @@ class Health(msgspec.Struct):
 _REPORT = msgspec.defstruct(
     "Report", [(f.name, list if f.name == "results" else f.type, f.default) for f in msgspec.structs.fields(Report)]
 )
-_ANSWERS = [_REPORT, OpResult, Refusal, Problem, DtypeInfo, Health, trace.Trace, trace.Listing, trace.Vendors]
+_ANSWERS = [_REPORT, OpResult, Refusal, Problem, DtypeInfo, Health, trace.Trace, trace.Listing, trace.Vendors, Plan]
 
 
 def _ref(name: str) -> Schema:
@@ -173,6 +175,12 @@ _OPERATIONS = {
     ),
     "/v1/size/file": _operation(
         _json(_ref("Report"), size_source(msgspec.json.encode(_SINGLE_OP), _OPTIONS)), _POST_ERRORS, _UPLOAD, query.FILE
+    ),
+    "/v1/memory": _operation(
+        _json(_ref("Plan"), plan_source(msgspec.json.encode(_SINGLE_OP), _OPTIONS, Question())),
+        _POST_ERRORS,
+        _UPLOAD,
+        query.MEMORY,
     ),
     "/v1/dtypes": _operation(_json(_array(_ref("DtypeInfo")), [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]), (401,)),
     "/v1/vendors": _operation(_json(_ref("Vendors"), trace.vendors(_NO_TREE)), (401,)),

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.formats.shape_options import ShapeLimits
 from aicpu_engine.report.options import Options
+from aicpu_engine.report.planning import Question
 from aicpu_engine.text import quoted, suggestion
 
 _BOOLS = {
@@ -36,13 +37,34 @@ _SHAPES: Parameters = {
     "input_shape": ({"type": "string"}, "Limits on an ONNX model's inputs, as for ATC: `ids:1~8,1~512`."),
     "dim": ({"type": "array", "items": {"type": "string"}}, "A limit on a dim by its name: `batch=1~8`."),
 }
+_QUESTIONS: Parameters = {
+    "budget": ({"type": "string"}, "A size such as `24GiB`. The answer's `budget.fits` says whether it is met."),
+    "fit": ({"type": "string"}, "The dim whose largest value within the budget is wanted."),
+    "dynamic_batch_size": ({"type": "string"}, "Gears, as for ATC: `1,2,4`."),
+    "dynamic_dims": ({"type": "string"}, "Gears, as for ATC: `1,16;2,32`."),
+}
 FILE: Parameters = {**SIZE, **_SHAPES}
+MEMORY: Parameters = {"resolve": SIZE["resolve"], **_SHAPES, **_QUESTIONS}
 
 
 def read_options(request: Request, known: Parameters, defaults: Options) -> Options:
-    """Return the options asked for. An unknown one is an error: a misspelt `strict` must not pass."""
-    if not request.scope["query_string"]:
-        return defaults
+    return _options(_parameters(request, known), defaults) if request.scope["query_string"] else defaults
+
+
+def read_question(request: Request, defaults: Options) -> tuple[Options, Question]:
+    given = _parameters(request, MEMORY)
+    asked = {name: given.pop(name, None) for name in _QUESTIONS}
+    options = _options(given, defaults)
+    return options, Question.parse(options.shapes, **asked)
+
+
+def _options(given: dict[str, Any], defaults: Options) -> Options:
+    shapes = ShapeLimits.parse(given.pop("input_shape", None), given.pop("dim", None))
+    return replace(defaults, shapes=shapes, **given)
+
+
+def _parameters(request: Request, known: Parameters) -> dict[str, Any]:
+    """An unknown parameter is an error: a misspelt `strict` must not pass."""
     options: dict[str, Any] = {}
     for spelling, text in request.query_params.multi_items():
         name = spelling.replace("-", "_")
@@ -58,5 +80,4 @@ def read_options(request: Request, known: Parameters, defaults: Options) -> Opti
             raise AicpuError("INVALID_OPTION", f"the query parameter {name} is true or false, not {quoted(text)}")
         else:
             options[name] = _BOOLS[text.lower()] if kind == "boolean" else text
-    shapes = ShapeLimits.parse(options.pop("input_shape", None), options.pop("dim", None))
-    return replace(defaults, shapes=shapes, **options)
+    return options

@@ -13,6 +13,8 @@ from aicpu_engine.formats.descriptor_json import read_batch, read_one
 from aicpu_engine.kernels import trace
 from aicpu_engine.report.descriptors import batch_json, size_descriptor
 from aicpu_engine.report.options import Options
+from aicpu_engine.report.page import service_page
+from aicpu_engine.report.planning import plan_source
 from aicpu_engine.report.run import size_source
 from aicpu_engine.report.tally import Tally
 from aicpu_engine.results import Report
@@ -23,15 +25,18 @@ class Routes:
         self._defaults = Options(limits=settings.limits, installation=settings.install())
         self._tree = self._defaults.installation.resolver.tree
         self._metrics = metrics
+        self._page = service_page(needs_token=bool(settings.token))
         self._jobs = Jobs(settings)
         self.posts: dict[str, Endpoint] = {
             "/v1/size": self.size_one_op,
             "/v1/size/batch": self.size_many_ops,
             "/v1/size/file": self.size_a_file,
+            "/v1/memory": self.plan_memory,
         }
         self.router = APIRouter(generate_unique_id_function=lambda route: route.name)
         for path, endpoint in self.posts.items():
             self.router.post(path)(endpoint)
+        self.router.get("/", include_in_schema=False)(self.page)
         self.router.get("/v1/dtypes")(self.list_dtypes)
         self.router.get("/v1/vendors")(self.list_vendors)
         self.router.get("/v1/kernels")(self.list_kernels)
@@ -62,6 +67,14 @@ class Routes:
         """Size a file in any format that the command reads, gzipped or not. Send it with `curl --data-binary`."""
         options = query.read_options(request, query.FILE, self._defaults)
         return await self._jobs.on_file(request, lambda file: self._answer(size_source(file, options)))
+
+    async def plan_memory(self, request: Request) -> Response:
+        """Plan the memory of the graph in a file: each tensor's lifetime and offset, and the peak."""
+        options, question = query.read_question(request, self._defaults)
+        return await self._jobs.on_file(request, lambda file: json_response(plan_source(file, options, question)))
+
+    async def page(self) -> Response:
+        return Response(self._page, media_type="text/html")
 
     def _answer(self, report: Report) -> Response:
         self._metrics.count_ops(Tally(report.results))

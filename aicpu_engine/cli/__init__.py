@@ -6,6 +6,7 @@ import warnings
 import click
 
 from aicpu_engine.cli.kernels import kernels, vendors
+from aicpu_engine.cli.memory import memory
 from aicpu_engine.cli.output import show_error
 from aicpu_engine.cli.serve import serve
 from aicpu_engine.cli.size import size
@@ -14,13 +15,16 @@ from aicpu_engine.errors import AicpuError
 _EXAMPLES = """\b
 Examples:
   aicpu-engine size ops.json
+  aicpu-engine memory model.om --budget 24GiB
   aicpu-engine kernels Where --opp-path config
   aicpu-engine serve --port 8000
 """
 
 
 @click.group(
-    commands=[size, kernels, vendors, serve], epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[size, memory, kernels, vendors, serve],
+    epilog=_EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="aicpu-engine", message="%(package)s %(version)s")
 def _command() -> None:

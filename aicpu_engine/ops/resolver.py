@@ -64,7 +64,7 @@ class Resolver:
             if dynamic or attrs:
                 op = _with_kernel(op, chosen, dynamic)
             workspace = chosen.workspace if step.workspace is None else step.workspace
-            return op, Resolution(chosen.kernel, workspace, notes, step.origin)
+            return op, Resolution(chosen.kernel, workspace, notes, step.origin, True)
 
         # A plugin that gives ranges but no shape type is taken to mean the type that reads them.
         shape_type = (rule.shape_type or DEPEND_SHAPE_RANGE) if rule else None
@@ -73,7 +73,8 @@ class Resolver:
             notes = (self._no_kernel(op, misses, shape_type if dynamic and SHAPE_TYPE not in attrs else 0),)
         if dynamic and (shape_type or SHAPE_TYPE in attrs):
             op = _with_attrs(op, {UNKNOWN_SHAPE: True, SHAPE_TYPE: shape_type})
-        return op, Resolution(None, step.workspace or (), notes, step.origin)
+        suits_aicpu = bool(rule and (rule.shape_type or 0) >= DEPEND_SHAPE_RANGE)
+        return op, Resolution(None, step.workspace or (), notes, step.origin, suits_aicpu)
 
     def _no_kernel(self, op: OpDesc, misses: list[str], shape_type: int | None) -> Notice:
         if misses:

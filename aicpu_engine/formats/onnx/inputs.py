@@ -62,7 +62,7 @@ def read_inputs(
             return dim
         own = f"{label}.{axis}"
         name = dim if dim and isinstance(dim, str) else own
-        span = span or by_name.get(name)
+        span = None if name in names.limits else span or by_name.get(name)  # --dim wins
         if (name, span) not in made:
             source = Source("input", name, name, f"Dim {axis} of the input {quoted(label)} varies")
             least, most = span or (0, None)

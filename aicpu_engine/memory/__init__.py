@@ -1,0 +1,1 @@
+"""The memory of a whole graph: lifetimes, the peak, and a plan."""

@@ -1,0 +1,100 @@
+"""Giving each block an offset, so that blocks that are live at the same time never overlap."""
+
+import random
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+_FEW = 500  # up to this many blocks, other orders are tried too
+_SHUFFLES = 12
+
+
+class Block(NamedTuple):
+    size: int
+    first: int
+    last: int  # inclusive
+
+
+def live_bytes(blocks: Sequence[Block], ops: int) -> list[int]:
+    changes = [0] * (ops + 1)
+    for size, first, last in blocks:
+        changes[first] += size
+        changes[last + 1] -= size
+    return list(accumulate(changes[:-1]))
+
+
+def place(blocks: Sequence[Block], ops: int) -> list[int]:
+    """Return the offsets of the best order tried. Each block takes the lowest address that is free for its life."""
+    goal = max(live_bytes(blocks, ops), default=0)
+    best: tuple[int, list[int]] | None = None
+    for order in _orders(blocks):
+        space, offsets = _Space(ops), [0] * len(blocks)
+        for index in order:
+            offsets[index] = space.take(*blocks[index]) if blocks[index].size else 0
+        end = max((offset + block.size for offset, block in zip(offsets, blocks, strict=True)), default=0)
+        best = (end, offsets) if best is None or end < best[0] else best
+        if end <= goal:
+            break
+    return best[1] if best else []
+
+
+def _orders(blocks: Sequence[Block]) -> Iterator[list[int]]:
+    def by(weights: Sequence[float]) -> list[int]:
+        return sorted(range(len(blocks)), key=lambda index: (-weights[index], blocks[index].first))
+
+    yield by([size for size, _, _ in blocks])
+    if len(blocks) <= _FEW:
+        yield by([size * (last - first + 1) for size, first, last in blocks])
+        yield by([0] * len(blocks))
+        rng = random.Random(0)
+        for _ in range(_SHUFFLES):
+            yield by([size * rng.uniform(1, 3) for size, _, _ in blocks])
+
+
+class _Space:
+    """A segment tree over the ops. Each node keeps merged address ranges, as a sorted list of their ends.
+
+    `_whole` holds the blocks that are live over all of a node's ops, and `_part` those live over any. So a search
+    reads a few short lists, however many blocks are live.
+    """
+
+    def __init__(self, ops: int) -> None:
+        self._leaves = 1 << max(ops - 1, 0).bit_length()
+        self._whole: list[list[int]] = [[] for _ in range(2 * self._leaves)]
+        self._part: list[list[int]] = [[] for _ in range(2 * self._leaves)]
+
+    def take(self, size: int, first: int, last: int) -> int:
+        covered, low, high = [], first + self._leaves, last + self._leaves + 1
+        while low < high:
+            if low & 1:
+                covered.append(low)
+            if high & 1:
+                covered.append(high - 1)
+            low, high = (low + 1) >> 1, high >> 1
+        above: set[int] = set()
+        for node in covered:
+            while (node := node >> 1) and node not in above:
+                above.add(node)
+        taken = [ends for node in covered if (ends := self._part[node])]
+        taken += [ends for node in above if (ends := self._whole[node])]
+
+        offset, moved = 0, True
+        while moved:
+            moved = False
+            for ends in taken:
+                at = bisect_right(ends, offset)
+                while at & 1 or (at < len(ends) and ends[at] < offset + size):
+                    at = (at | 1) + 1
+                    offset, moved = ends[at - 1], True
+        for node in covered:
+            _occupy(self._whole[node], offset, offset + size)
+            _occupy(self._part[node], offset, offset + size)
+        for node in above:
+            _occupy(self._part[node], offset, offset + size)
+        return offset
+
+
+def _occupy(ends: list[int], start: int, stop: int) -> None:
+    left, right = bisect_left(ends, start), bisect_right(ends, stop)
+    ends[left:right] = ([] if left & 1 else [start]) + ([] if right & 1 else [stop])

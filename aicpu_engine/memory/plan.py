@@ -1,0 +1,113 @@
+"""A Graph's memory plan, and how it stands against a budget."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from aicpu_engine.graph import Graph
+from aicpu_engine.memory.lifetimes import Inventory, op_label
+from aicpu_engine.memory.placement import Block, live_bytes, place
+from aicpu_engine.memory.records import Peak, Plan, Share, Verdict
+from aicpu_engine.memory.schedule import make_schedule
+from aicpu_engine.results import Notice
+from aicpu_engine.text import printable
+
+_ASSUMES = "The plan assumes one stream, the file's op order and no fusion."
+_UNCONNECTED = "These ops are not connected, so only their outputs and workspaces count, and no output is freed."
+_ESTIMATE = "The graph is not compiled, so every figure is an estimate."
+_BLAMED = 5
+
+
+def make_plan(graph: Graph, budget: int | None = None) -> Plan:
+    schedule = make_schedule(graph)
+    inventory = Inventory(graph, schedule)
+    tensors = inventory.tensors
+    ops = [op_label(graph.nodes[index], index) for index in schedule.ops] or ["(no op)"] * bool(tensors)
+    blocks = [Block(tensor.size, tensor.first, tensor.last) for tensor in tensors]
+    for tensor, offset in zip(tensors, place(blocks, len(ops)), strict=True):
+        tensor.offset = offset
+    live = live_bytes(blocks, len(ops))
+    peak = None
+    if tensors:
+        at = live.index(max(live))
+        held = sorted((tensor for tensor in tensors if tensor.first <= at <= tensor.last), key=lambda t: -t.size)
+        peak = Peak(at, ops[at], [tensor.name for tensor in held])
+
+    # A dump writes 0 for a total that it does not know.
+    totals = _attr(graph, "memory_size")
+    recorded = sum(totals) if any(totals) or (totals and graph.format in ("om", "atc_model_json")) else None
+    is_estimate = not recorded and not inventory.ends
+    plan = Plan(
+        format=graph.format,
+        total=sum(tensor.size for tensor in tensors),
+        lower_bound=max(live, default=0),
+        planned=max((tensor.offset + tensor.size for tensor in tensors), default=0),
+        recorded=recorded,
+        rebuilt=sum(inventory.ends.values()) if inventory.ends or recorded is not None else None,
+        weights=sum(_attr(graph, "weight_size")) or inventory.weights,
+        estimate=is_estimate,
+        at_least=bool(inventory.unbounded),
+        assumes=" ".join([_ESTIMATE] * is_estimate + [_ASSUMES if graph.subgraphs else _UNCONNECTED]),
+        peak=peak,
+        tensors=tensors,
+        unbounded=list(inventory.unbounded),
+        ops=ops,
+        live=live,
+        refused=len(inventory.faults),
+        warnings=[*graph.notes, *(Notice(f.code, None, printable(f.message)) for f in inventory.faults)],
+    )
+    plan.warnings += _caveats(plan, graph, schedule.is_guessed)
+    if budget is not None:
+        plan.budget = _judge(plan, budget, inventory.unbounded)
+    return plan
+
+
+def _attr(graph: Graph, name: str) -> list[int]:
+    return [value for attrs in graph.models if type(value := attrs.get(name)) is int and value >= 0]
+
+
+def _is_partly_recorded(plan: Plan) -> bool:
+    laid_out = [
+        tensor.recorded_offset is not None for tensor in plan.tensors if tensor.kind == "output" and tensor.size
+    ]
+    return any(laid_out) and not all(laid_out)
+
+
+def _caveats(plan: Plan, graph: Graph, is_guessed: bool) -> Iterator[Notice]:
+    if plan.unbounded and not any(note.code == "UNBOUNDED" for note in plan.warnings):
+        remedy = (
+            "The graph was saved before shape inference; give a later dump."
+            if any(getattr(node, "uninferred", False) for node in graph.nodes)
+            else "Give each unknown dim a range, as with a range in ATC's --input_shape."
+        )
+        yield Notice("UNBOUNDED", None, f"The totals leave out the tensors that have no bound. {remedy}")
+    if plan.recorded and plan.rebuilt != plan.recorded:
+        cause = "ATC's JSON drops workspaces" if plan.format == "atc_model_json" else "it may hold memory of no tensor"
+        message = f"The file's offsets end at {plan.rebuilt:,}, but its memory_size is {plan.recorded:,}; {cause}."
+        yield Notice("LAYOUT_DIFFERS", None, message)
+    if plan.recorded and _is_partly_recorded(plan):
+        message = (
+            "Some ops allocate as they run, which memory_size leaves out. A budget takes our plan if it is larger."
+        )
+        yield Notice("PARTLY_RECORDED", None, message)
+    if is_guessed:
+        message = "The dump does not say which op owns a subgraph, so the first that could is taken. Give ge_proto."
+        yield Notice("OWNER_GUESSED", None, message)
+
+
+def _judge(plan: Plan, budget: int, unbounded: dict[str, tuple[str, ...]]) -> Verdict:
+    by_plan = not plan.recorded or (plan.planned > plan.recorded and _is_partly_recorded(plan))
+    needed = plan.planned if by_plan else plan.recorded or 0
+    by_name = {tensor.name: tensor for tensor in plan.tensors}
+    held = [by_name[name] for name in (plan.peak.tensors if plan.peak else ())]
+    dims: Counter[str] = Counter()
+    for tensor in held:
+        dims.update(dict.fromkeys(tensor.origins, tensor.size))
+    open_dims = Counter(origin for origins in unbounded.values() for origin in origins)
+    return Verdict(
+        budget,
+        needed,
+        "planned" if by_plan else "recorded",
+        needed <= budget and not unbounded,
+        ([Share(name, None) for name in unbounded] + [Share(tensor.name, tensor.size) for tensor in held])[:_BLAMED],
+        [Share(name, None if open_dims else size) for name, size in (open_dims or dims).most_common(_BLAMED)],
+    )

@@ -1,0 +1,128 @@
+"""From input to memory plan: against a budget, for each gear, or for the largest value of a dim."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.formats.detect import ONNX, read_graph
+from aicpu_engine.formats.ge.assembly import Progress
+from aicpu_engine.formats.gears import Gears, parse_gears
+from aicpu_engine.formats.shape_options import DimOption, ShapeLimits, bad_option
+from aicpu_engine.formats.source import Source, open_source
+from aicpu_engine.kernels.files import FilePath
+from aicpu_engine.limits import Limits, parse_size
+from aicpu_engine.memory.plan import make_plan
+from aicpu_engine.memory.records import Fit, Gear, Plan
+from aicpu_engine.report.options import FilePaths, Installation, Options
+from aicpu_engine.report.run import naming, resolved
+
+if TYPE_CHECKING:
+    from aicpu_engine.ops import Registry
+
+_ENDLESS = 2**40
+Planner = Callable[[ShapeLimits], Plan]
+
+
+class Question(NamedTuple):
+    """What is asked beyond the plan itself."""
+
+    budget: int | None = None
+    fit: str | None = None
+    gears: Gears = {}  # noqa: RUF012
+
+    @classmethod
+    def parse(
+        cls,
+        shapes: ShapeLimits,
+        budget: int | str | None = None,
+        fit: str | None = None,
+        dynamic_batch_size: str | None = None,
+        dynamic_dims: str | None = None,
+    ) -> "Question":
+        gears = parse_gears(shapes, dynamic_batch_size, dynamic_dims)
+        if fit and (budget is None or gears):
+            raise bad_option("--fit", "it needs --budget, and no gears")
+        try:
+            return cls(None if budget is None else parse_size(str(budget)), fit, gears)
+        except AicpuError as error:
+            raise error.within("--budget") from None
+
+
+def plan_memory(
+    source: Source,
+    *,
+    budget: int | str | None = None,
+    fit: str | None = None,
+    dynamic_batch_size: str | None = None,
+    dynamic_dims: str | None = None,
+    resolve: bool = False,
+    input_shape: str | None = None,
+    dim: DimOption = None,
+    opp_path: FilePath | None = None,
+    catalogue: FilePaths = None,
+    plugin: FilePaths = None,
+    registry: "Registry | None" = None,
+    **limits: int | str,
+) -> Plan:
+    """Plan the memory of the graph in a file. The keywords are those of `size_file` and the `memory` command.
+
+    Raises AicpuError if the file cannot be read or an option is wrong.
+    """
+    shapes, installation = ShapeLimits.parse(input_shape, dim), Installation(opp_path, catalogue, plugin, registry)
+    options = Options(limits=Limits.load(**limits), installation=installation, resolve=resolve, shapes=shapes)
+    return plan_source(source, options, Question.parse(shapes, budget, fit, dynamic_batch_size, dynamic_dims))
+
+
+def plan_source(source: Source, options: Options, question: Question, progress: Progress | None = None) -> Plan:
+    with naming(source) as name, open_source(source, options.limits) as file:
+
+        def plan_for(shapes: ShapeLimits) -> Plan:
+            graph = read_graph(file, options.limits, replace(options, shapes=shapes).importing, progress)
+            if graph.format != ONNX and (question.fit or question.gears):
+                reason = f"--fit and gears need an ONNX model, whose dims can change; this is {graph.format}"
+                raise AicpuError("INVALID_OPTION", reason)
+            return make_plan(resolved(graph, options), question.budget)
+
+        if question.fit:
+            plan = _largest_fit(plan_for, options.shapes, question.fit)
+        else:
+            plan = _largest_gear(plan_for, question.gears) if question.gears else plan_for(options.shapes)
+    plan.file = name
+    return plan
+
+
+def _largest_gear(plan_for: Planner, gears: Gears) -> Plan:
+    """The gears are branches of one model, and share its memory."""
+    plans = {values: plan_for(shapes) for values, shapes in gears.items()}
+    largest = max(plans.values(), key=lambda plan: (plan.at_least, plan.planned))
+    largest.gears = [Gear(key, p.planned, p.lower_bound, p.at_least, p is largest) for key, p in plans.items()]
+    return largest
+
+
+def _largest_fit(plan_for: Planner, shapes: ShapeLimits, dim: str) -> Plan:
+    """Return the plan for the dim from its lower limit up to a value that fits, where one more does not."""
+    low = max(shapes.dims.get(dim, (1, 1))[0], 1)
+
+    def attempt(value: int) -> tuple[Plan, bool]:
+        plan = plan_for(shapes._replace(dims={**shapes.dims, dim: (low, value)}))
+        return plan, bool(plan.budget and plan.budget.fits)
+
+    # A window can need more than the smallest input, so a model that fails there may yet fit further up.
+    good = low
+    best, fits = attempt(good)
+    while best.refused and not fits and good < 1024:
+        good *= 2
+        best, fits = attempt(good)
+    if not fits:
+        return replace(best, fit=Fit(dim, None, False))
+    endless, fits = attempt(max(_ENDLESS, good))
+    if fits:
+        return replace(endless, fit=Fit(dim, None, True))
+    bad = _ENDLESS
+    while good + 1 < bad:
+        value = min(good * 16, (good + bad) // 2)
+        plan, fits = attempt(value)
+        good, bad, best = (value, bad, plan) if fits else (good, value, best)
+    return replace(best, fit=Fit(dim, good, False))

@@ -1,0 +1,29 @@
+"""Planning memory."""
+
+import random
+from collections.abc import Iterator
+from functools import partial
+
+from aicpu_engine.formats.detect import Importing, read_graph
+from aicpu_engine.formats.shape_options import ShapeLimits
+from aicpu_engine.graph import Graph
+from aicpu_engine.limits import Limits
+from aicpu_engine.memory.plan import make_plan
+from benchmarks.measure import Figure, ratio, timed
+from tests import ge_files as ge
+
+
+def _graph(count: int, long_lived: bool) -> Graph:
+    """Each op reads the one before it, and one a little earlier or, as in training, its mirror in the first half."""
+    rng, ops = random.Random(0), []
+    for index in range(count):
+        other = count - 1 - index if long_lived and index >= count // 2 else max(index - rng.randint(1, 20), 0)
+        inputs = [f"n{index - 1}:0", f"n{other}:0"] if index else []
+        ops.append(ge.node(f"n{index}", "Add", inputs, [ge.tensor("FLOAT", [rng.randint(1, 64), 1024])]))
+    return read_graph(ge.air(ge.model(*ops)), Limits(), Importing(ShapeLimits(), None))
+
+
+def figures() -> Iterator[Figure]:
+    for name, long_lived in (("short lives", False), ("long lives", True)):
+        large, small = (timed(partial(make_plan, _graph(count, long_lived))) for count in (10_000, 1_000))
+        yield ratio(f"plan of 10,000 tensors / of 1,000, {name}", large, small, 7, at_most=15)
