@@ -194,7 +194,7 @@ def test_subgraphs_and_sequences(text, feed, expected):
 def test_a_loop_with_no_limit_is_open_until_the_user_gives_one():
     model = parse(LOOP % '""')
     assert (bounds(model)["all"], bounds(model)["twice"], codes(report_of(model))) == (None, 16, ["UNBOUNDED"])
-    assert bounds(model, dim="each.0=0~5")["all"] == 48
+    assert bounds(model, dim="Loop_0.trips=0~5")["all"] == 48
 
 
 def test_local_functions_with_attrs_and_omitted_inputs():
@@ -297,3 +297,52 @@ def test_the_example_model_is_its_text():
         size_file(EXAMPLES / "select.onnx").results
         == report_of(onnx.parser.parse_model((EXAMPLES / "select.onnxtxt").read_text())).results
     )
+
+
+def loop(body, start="x", carried="float[]"):
+    return f"""g (float[N] x, bool go) => (float[] y) <int64 four = {{4}}, int64[1] z = {{0}}, int64[1] big = {{999}},
+        int64[1] step = {{4}}, float zero = {{0}}> {{ empty = SequenceEmpty()
+        y = Loop(four, go, {start}) <body = b (int64 i, bool c, {carried} v) => (bool d, {carried} w) {{
+            d = Identity(c)  {body} }}> }}"""
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        pytest.param(loop("w = Concat<axis=0>(v, v)"), 512, id="doubles"),
+        pytest.param(loop("m = Greater(v, zero)  w = Compress(v, m)"), 32, id="shrinks"),
+        pytest.param(loop("w = SequenceInsert(v, x)", "empty", "seq(float[])"), 128, id="appends"),
+    ],
+)
+def test_loops_over_varying_dims(text, expected):
+    model = parse(text)
+    real = runner(model)(x=np.ones(8, "f"), go=np.array(True))
+    assert (bounds(model, dim="N=1~8")["y"], faults(outputs_of(report_of(model, dim="N=1~8")), real)) == (expected, [])
+
+
+def test_a_limit_on_a_loop_s_output_is_none_on_its_body():
+    assert bounds(parse(loop("r = Relu(v)  w = Slice(r, z, big, z, step)")), dim="N=100,y.0=0~2")["r"] >= 400
+
+
+@pytest.mark.parametrize(
+    ("nodes", "expected"),
+    [
+        pytest.param(
+            "s = Where(a, zero, many)  e = Where(b, zero, many)  y = Range(s, e, one)", 800, id="two-unknowns"
+        ),
+        pytest.param("s = Squeeze(x)  t = Sigmoid(s)  y = Mul(t, half)", 32, id="unknown-rank"),
+        pytest.param("n = Size(x)  m = Neg(n)  p = Mod(m, many)  y = Range(zero, p, one)", 792, id="padding-by-mod"),
+    ],
+)
+def test_what_the_run_decides(nodes, expected):
+    constants = "<int64 zero = {0}, int64 one = {1}, int64 many = {100}, float half = {0.5}>"
+    model = parse(f"g (bool a, bool b, float[N,1] x) => (float[] y) {constants} {{ {nodes} }}")
+    assert bounds(model, dim="N=1~8")["y"] == expected
+
+
+def test_contradictions_are_errors():
+    assert report_of(
+        parse("g (float[4,3] a, float[4,5] b) => (float[] y) { y = Concat<axis=0>(a, b) }")
+    ).summary.refused
+    with pytest.raises(AicpuError, match="at most 800"):
+        report_of(NON_ZERO, dim="N=1~8,y.1=900~999")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 _FEW = 500  # up to this many blocks, other orders are tried too
 _SHUFFLES = 12
+_PATIENCE = 64
 
 
 class Block(NamedTuple):
@@ -79,20 +80,28 @@ class _Space:
         taken = [ends for node in covered if (ends := self._part[node])]
         taken += [ends for node in above if (ends := self._whole[node])]
 
-        offset, moved = 0, True
-        while moved:
-            moved = False
-            for ends in taken:
-                at = bisect_right(ends, offset)
-                while at & 1 or (at < len(ends) and ends[at] < offset + size):
-                    at = (at | 1) + 1
-                    offset, moved = ends[at - 1], True
+        offset = _lowest_gap(taken, size)
         for node in covered:
             _occupy(self._whole[node], offset, offset + size)
             _occupy(self._part[node], offset, offset + size)
         for node in above:
             _occupy(self._part[node], offset, offset + size)
         return offset
+
+
+def _lowest_gap(taken: list[list[int]], size: int) -> int:
+    """Past many gaps that are too small, go to the top: the time must not grow with the square of the blocks."""
+    offset, skipped, before = 0, 0, -1
+    while skipped != before:
+        before = skipped
+        for ends in taken:
+            at = bisect_right(ends, offset)
+            while at & 1 or (at < len(ends) and ends[at] < offset + size):
+                at = (at | 1) + 1
+                offset, skipped = ends[at - 1], skipped + 1
+                if skipped > _PATIENCE:
+                    return max(ends[-1] for ends in taken)
+    return offset
 
 
 def _occupy(ends: list[int], start: int, stop: int) -> None:

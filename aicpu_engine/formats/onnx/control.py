@@ -1,19 +1,22 @@
 """If, Loop and Scan: what holds of their outputs whichever branch is taken and however often a body runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import inf
 
 from onnx import TensorProto
 
 from aicpu_engine.formats.onnx import dims
 from aicpu_engine.formats.onnx.data_rules import is_dim, with_axis
-from aicpu_engine.formats.onnx.dims import Dim, End
+from aicpu_engine.formats.onnx.dims import Dim
 from aicpu_engine.formats.onnx.site import Site
 from aicpu_engine.formats.onnx.values import Value, join
 
 # Infers the subgraph in an attr from its inputs. Only the last call for an attr is reported.
 Run = Callable[[str, Sequence[Value]], list[Value]]
 Body = Callable[[list[Value]], list[Value]]
+Place = tuple[int, int]  # a carried value, and an axis of it
+
+_TRIALS, _SETTLING = 33, 3
 
 
 def _if(site: Site, run: Run) -> list[Value]:
@@ -25,44 +28,78 @@ def _if(site: Site, run: Run) -> list[Value]:
 
 def _carry(site: Site, initial: Sequence[Value], body: Body, trips: Dim) -> tuple[list[Value], list[Value]]:
     """Return what holds of the carried values after any number of trips, and the body's other outputs."""
-    state = [value._replace(data=None, most=value.most if value.shape is None else None) for value in initial]
-    start = list(state)
-    loose: dict[tuple[int, int], Dim] = {}  # the dims that the body changes, each as a variable with no limit
+    start, changes, results = _loosen(site, initial, body)
+    limits = {place: _most(_at(start, place), before, _at(results, place), trips) for place, before in changes.items()}
+    if None in limits.values():
+        limits |= _by_trial(start, limits, body, trips)
+    during = {
+        (i, axis): site.inner(f"carried{i}.{axis}", f"Dim {axis} of carried value {i}", most)
+        for (i, axis), most in limits.items()
+    }
+    after = {place: site.fresh(*place, dim) for place, dim in during.items()}  # a limit on these is none on the body
+    return _with(start, after), (body(_with(start, during)) if during else results)[len(start) :]
+
+
+def _at(values: list[Value], place: Place) -> Dim:
+    return (values[place[0]].shape or ())[place[1]]
+
+
+def _with(values: list[Value], changes: Mapping[Place, Dim]) -> list[Value]:
+    changed = list(values)
+    for (index, axis), dim in changes.items():
+        changed[index] = changed[index]._replace(shape=with_axis(changed[index].shape or (), axis, dim))
+    return changed
+
+
+def _loosen(site: Site, initial: Sequence[Value], body: Body) -> tuple[list[Value], dict[Place, Dim], list[Value]]:
+    """Find the dims that the body changes. Return the start, a variable with no limit for each, and the results."""
+    start = [value._replace(data=None, most=value.most if value.shape is None else None) for value in initial]
+    changes: dict[Place, Dim] = {}
     while True:
+        state = _with(start, changes)
         results = body(state)
-        before = list(state)
-        for index, (value, result) in enumerate(zip(before, results, strict=False)):
+        for index, (value, result) in enumerate(zip(state, results[: len(state)], strict=True)):
             if value.is_sequence and value.shape == (0,) and result.shape and len(result.shape) > 1:
-                state[index] = start[index] = value._replace(shape=(0, *(dims.low(d) for d in result.shape[1:])))  # type: ignore[arg-type]
+                start[index] = value._replace(shape=(0,) * len(result.shape))
             elif value.shape is None or result.shape is None or len(value.shape) != len(result.shape):
                 if value.shape is not None or (dims.high(value.elements) < inf and result.elements != value.elements):
-                    state[index] = value._replace(shape=None, most=site.unknown("changes the rank of a value"))
+                    start[index] = value._replace(shape=None, most=site.unknown("changes the rank of a value"))
+                    changes = {place: dim for place, dim in changes.items() if place[0] != index}
             else:
                 for axis, (old, new) in enumerate(zip(value.shape, result.shape, strict=True)):
-                    if old != new and (index, axis) not in loose:
-                        loose[index, axis] = dims.between(0, inf, ())
-                        state[index] = value._replace(
-                            shape=with_axis(state[index].shape or (), axis, loose[index, axis])
-                        )
-        if state == before:
-            break
-    final = list(state)
-    for (index, axis), variable in loose.items():
-        shape, first, after = state[index].shape, start[index].shape, results[index].shape
-        if shape and first and after:
-            most = _most(first[axis], variable, after[axis], trips)
-            for values in (state, final):
-                dim = site.fresh(index, axis, most)
-                values[index] = values[index]._replace(shape=with_axis(values[index].shape or (), axis, dim))
-    return final, (body(state) if loose else results)[len(state) :]
+                    if old != new and (index, axis) not in changes:
+                        changes[index, axis] = dims.between(0, inf, ())
+        if state == _with(start, changes):
+            return start, changes, results
 
 
 def _most(first: Dim, before: Dim, after: Dim, trips: Dim) -> "Dim | None":
     """A carried dim is bounded if the body caps it, or adds a bounded amount on each trip."""
-    growth: End = dims.high(after - before)
     if dims.high(after) < inf:
         return dims.maximum(first, after)
+    growth = dims.high(after - before)
     return None if growth == inf else first + trips * max(int(growth), 0)
+
+
+def _by_trial(start: list[Value], limits: Mapping[Place, "Dim | None"], body: Body, trips: Dim) -> dict[Place, Dim]:
+    """Run the body on growing ranges, until they stop growing or the trips are used up."""
+    known = {place: dims.between(0, dims.high(most), [most]) for place, most in limits.items() if most is not None}
+    tried = {place: _at(start, place) for place in limits.keys() - known}
+    for trip in range(_TRIALS):
+        if trip >= dims.high(trips):
+            return tried
+        ranges = {place: dims.between(0, dims.high(dim), [dim]) for place, dim in tried.items()}
+        results = body(_with(start, known | ranges))
+        grown = {
+            place: _at(results, place) for place in tried if dims.high(_at(results, place)) > dims.high(tried[place])
+        }
+        if not grown:
+            return tried
+        tried |= grown
+        if dims.high(trips) >= _TRIALS and trip >= _SETTLING:
+            for place in grown:
+                known[place] = dims.between(0, inf, [tried.pop(place)])
+    return {}
 
 
 def _stacked(value: Value, length: Dim, axis: int = 0) -> Value:
@@ -77,7 +114,7 @@ def _loop(site: Site, run: Run) -> list[Value]:
     (limit,) = site.numbers(0) or [None]
     # Exporters write a loop with no limit as one with the largest.
     most = dims.maximum(limit, 0) if is_dim(limit) and dims.low(limit) < 2**31 - 1 else None
-    trips = site.fresh(len(initial), 0, most)
+    trips = site.inner("trips", "The number of trips", most)
     step = dims.between(0, max(dims.high(trips) - 1, 0), [trips])
     goes_on: list[Value] = []
 

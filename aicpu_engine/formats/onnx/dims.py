@@ -5,6 +5,7 @@ The inference library's own expressions take every symbol to be positive, which 
 
 import itertools
 import operator
+import threading
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from math import inf, prod
@@ -18,6 +19,15 @@ _HUGE = 2**128
 _MOST_TERMS, _HIGHEST_DEGREE = 32, 16
 _MOST_POINTS, _MOST_ATOMS = 1024, 12
 _ids = itertools.count()
+
+
+class _Newest(threading.local):
+    """The variable that this thread made last. A result that holds a new one belongs to one node alone."""
+
+    id = -1
+
+
+newest = _Newest()
 
 
 class Source(NamedTuple):
@@ -163,7 +173,11 @@ def product(dims: Iterable[Dim]) -> Dim:
 
 
 def variable(least: End, most: End, sources: frozenset[Source], blame: frozenset[Source]) -> Dim:
-    return int(least) if least == most else Poly({(Atom(least, most, sources, blame),): 1})
+    if least == most:
+        return int(least)
+    atom = Atom(least, most, sources, blame)
+    newest.id = atom.id
+    return Poly({(atom,): 1})
 
 
 def between(least: End, most: End, operands: Iterable[Dim]) -> Dim:

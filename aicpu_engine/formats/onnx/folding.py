@@ -26,7 +26,7 @@ class Real:
     operands: tuple[Dim, ...]
 
 
-def _real(value: Any) -> Real:
+def as_real(value: Any) -> Real:
     if isinstance(value, Poly):
         return Real(float(value.low), float(value.high), (value,))
     return value if isinstance(value, Real) else Real(value, value, ())
@@ -42,7 +42,7 @@ def _arithmetic(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any
             return function(a, b)
         if function is not operator.truediv and all(isinstance(x, int | Poly) for x in (_whole(a), _whole(b))):
             return function(_whole(a), _whole(b))
-        a, b = _real(a), _real(b)
+        a, b = as_real(a), as_real(b)
         if function is operator.truediv and b.low <= 0 <= b.high:
             return None
         ends = [function(x, y) for x in (a.low, a.high) for y in (b.low, b.high)]
@@ -61,10 +61,12 @@ def _integer_div(a: Any, b: Any) -> Any:
 
 
 def _mod(a: Any, b: Any) -> Any:
-    if not isinstance(a, int | Poly) or not isinstance(b, int | Poly) or dims.low(a) < 0 or dims.low(b) < 1:
+    if not isinstance(a, int | Poly) or not isinstance(b, int | Poly) or dims.low(b) < 1:
         return None
-    rest = a - b * dims.floor_div(a, b)
-    return rest if isinstance(rest, int) else dims.between(0, min(dims.high(a), dims.high(b) - 1), (a, b))
+    rest, most = a - b * dims.floor_div(a, b), dims.high(b) - 1
+    return (
+        rest if isinstance(rest, int) else dims.between(0, most if dims.low(a) < 0 else min(dims.high(a), most), (a, b))
+    )
 
 
 def _rounding(function: Callable[[float], int]) -> Callable[[Any], Any]:
@@ -118,7 +120,7 @@ _UNARY: dict[str, Callable[[Any], Any]] = {
 _REDUCTIONS = {"ReduceProd": "Mul", "ReduceSum": "Add", "ReduceMax": "Max", "ReduceMin": "Min"}
 _UNCHANGED = {"Identity", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Cast", "CastLike"}
 _OTHERS = {"Shape", "Size", "ConstantOfShape", "Range", "Where", "Concat", "Gather", "Slice", "Transpose", "Expand"}
-_FOLDED = {*_BINARY, *_UNARY, *_REDUCTIONS, *_UNCHANGED, *_OTHERS, "Split"}
+_FOLDED = {*_BINARY, *_UNARY, *_REDUCTIONS, *_UNCHANGED, *_OTHERS, "Split", "Clip", "Tile"}
 
 
 def _strict(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -143,7 +145,7 @@ def _stored(item: Any, dtype: np.dtype[Any]) -> Any:
             item.high == math.inf or max(-item.low, item.high) <= _EXACT_IN_FLOAT[dtype.itemsize]
         ):
             return item
-        real = _real(item)
+        real = as_real(item)
         with np.errstate(over="ignore"):
             least, most = float(dtype.type(real.low)), float(dtype.type(real.high))
         return Real(least, most, real.operands) if real.operands else least
@@ -198,13 +200,19 @@ def _elements(site: Site, output: Value) -> Any:
     if not any(value.data for value in given) or not all(is_small(value.shape) for value in given):
         return None
     arrays = [value.array() for value in given]
-    if op in _BINARY and "broadcast" not in attrs:
+    if op in _BINARY and "broadcast" not in attrs and not attrs.get("fmod"):
         is_integer = op == "Div" and NUMPY_TYPES[output.elem].kind != "f"
         return reduce(np.frompyfunc(_strict(_integer_div if is_integer else _BINARY[op]), 2, 1), arrays)
     if op in _UNARY:
         return np.frompyfunc(_strict(_UNARY[op]), 1, 1)(arrays[0])
     if op in _REDUCTIONS:
         return [reduce(_strict(_BINARY[_REDUCTIONS[op]]), arrays[0].flat)] if math.prod(shape) == 1 else None
+    if op == "Clip" and not attrs:
+        for limit, name in zip(site.inputs[1:], ("Max", "Min"), strict=False):
+            arrays[0] = np.frompyfunc(_strict(_BINARY[name]), 2, 1)(arrays[0], limit.array()) if limit else arrays[0]
+        return arrays[0]
+    if op == "Tile":
+        return np.tile(arrays[0], arrays[1].astype(np.int64))
     if op == "Where":
         return np.frompyfunc(_select, 3, 1)(*arrays)
     if op == "Concat":

@@ -14,14 +14,29 @@ from aicpu_engine.formats.onnx.values import Value, broadcast_shapes, is_static,
 
 _RULES = data_rules.RULES | shape_rules.RULES | sequences.RULES
 _ELEMENTWISE = {
-    *("Add", "Sub", "Mul", "Div", "Mod", "Pow", "Min", "Max", "Mean", "Sum", "Where", "StringConcat"),
+    *("Add", "Sub", "Mul", "Div", "Mod", "Pow", "Min", "Max", "Mean", "Sum", "Where", "StringConcat", "PRelu"),
     *("And", "Or", "Xor", "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor"),
     *("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"),
 }
+_SAME_COUNT = set(
+    """Abs Cast CastLike Ceil Clip Cos CumSum Dropout Elu Erf Exp Flatten Floor Gelu HardSigmoid HardSwish IsInf IsNaN
+    LeakyRelu Log LogSoftmax Neg Not Reciprocal Relu Round Sigmoid Sign Sin Softmax Softplus Sqrt Tanh Transpose
+    """.split()  # noqa: SIM905
+)
 _MATRICES = {"MatMul": (0, 1), "MatMulInteger": (0, 1), "QLinearMatMul": (0, 3)}
 _SHAPES_ONLY = {"Gather", "Concat", "Conv", "ConvTranspose", "Gemm", "Cast", "Clip", *_ELEMENTWISE, *_MATRICES}
 # No dim of these ops' outputs shrinks as the same dim of the first input grows.
-_GROWING = {"Conv", "ConvInteger", "QLinearConv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool", "MaxUnpool"}
+_GROWING = {
+    "Conv",
+    "ConvInteger",
+    "QLinearConv",
+    "ConvTranspose",
+    "MaxPool",
+    "AveragePool",
+    "LpPool",
+    "MaxUnpool",
+    "STFT",
+}
 _POOLING_FIXED = 22  # this opset drops a last window that starts in the padding; some runtimes always did
 # The symbolic library would take these inputs for absent if their elements were unknown.
 _PARAMETERS = {"Pad": (1, 3), "DFT": (1, 2), "STFT": (1, 3), "MaxUnpool": (2,), "Tile": (1, 2), "CenterCropPad": (1,)}
@@ -41,10 +56,9 @@ class Inference:
         attrs = [attr.SerializeToString() for attr in site.node.attribute]
         key = (site.op_type, site.domain, site.opset, *map(bool, site.outputs), *site.inputs, *attrs)
         if (found := self._outputs.get(key)) is None:
-            minted = site.names.minted
+            newest = dims.newest.id
             found = self._infer(site)
-            # Two picks from a sequence are two tensors, even at an index that looks the same.
-            if found and minted == site.names.minted and site.op_type != "SequenceAt":
+            if found and newest == dims.newest.id:
                 self._outputs[key] = found
         return found
 
@@ -71,7 +85,11 @@ class Inference:
 
     def _ask(self, site: Site, trust_symbolic: bool = True) -> list[Value] | None:
         if any(value and value.is_sequence for value in site.inputs):
-            return [Value(site.input(0).elem, None, most=site.unknown("takes a sequence")) for _ in site.outputs]
+            count, is_sequence = (
+                site.unknown("takes a sequence"),
+                site.op_type not in ("ConcatFromSequence", "SequenceAt"),
+            )
+            return [Value(site.input(0).elem, None, None, count, is_sequence) for _ in site.outputs]
         parameters = (site.optional(index) for index in _PARAMETERS.get(site.op_type, ()))
         trust_symbolic &= all(value is None or value.is_constant for value in parameters)
         answers = libraries.infer(site, self._replies, trust_symbolic)
@@ -84,11 +102,12 @@ class Inference:
         outputs = []
         first = site.optional(0)
         for index, (elem, shape) in enumerate(answers):
+            most = _most_elements(site) if shape is None or None in shape else None
             if shape is None:
-                outputs.append(Value(elem, None, most=site.unknown("has outputs of a rank that is not known")))
+                outputs.append(Value(elem, None, most=site.unknown("gives no rank") if most is None else most))
                 continue
             known = tuple(_missing(site, index, axis) if dim is None else dim for axis, dim in enumerate(shape))
-            outputs.append(Value(elem, known, most=first.most if first and first.shape == known else None))
+            outputs.append(Value(elem, known, most=first.most if first and first.shape == known else most))
         return outputs
 
     def _at_the_ends(self, site: Site) -> list[libraries.Inferred] | None:
@@ -112,9 +131,9 @@ class Inference:
             if not name:
                 found.append((elem, []))
                 continue
-            if large is None or not is_static(large) or len(large) != len(shape):
+            if large is None or not is_static(large):
                 return None
-            ends = zip(small or [0] * len(shape), large, shape, strict=True)
+            ends = zip(small or [0] * len(large), large, [*shape, 1], strict=False)
             grown = [_grown(low or 0, high or 0, dim) for low, high, dim in ends]
             found.append((elem, [shape[0], *grown[1:]]))
         return found
@@ -124,6 +143,15 @@ def _grown(least: Dim, most: Dim, given: Dim) -> Dim:
     if isinstance(given, int):
         return most
     return dims.between(min(dims.low(least), dims.low(most)), dims.high(most) if given.high < 2**40 else inf, [given])
+
+
+def _most_elements(site: Site) -> "Dim | None":
+    """What is left to say of an output when an input's rank is unknown."""
+    if site.op_type in _SAME_COUNT:
+        return site.input(0).elements
+    if site.op_type in _ELEMENTWISE or site.op_type == "Gather":
+        return dims.product(value.elements for value in site.inputs if value)
+    return None
 
 
 def _missing(site: Site, output: int, axis: int) -> Dim:

@@ -83,6 +83,8 @@ def _reply(node: onnx.NodeProto, question: Question, is_static: bool) -> Reply:
             answers = list(map(_merged, answers, library(node, question)))
         except Exception as fault:  # neither library keeps to one kind
             error = error or str(fault).strip().split("\n")[0].removeprefix("[ShapeInferenceError] ") or repr(fault)
+            if is_static and isinstance(fault, onnx.shape_inference.InferenceError):
+                return answers, error
         wanted = [answer for answer, name in zip(answers, node.output, strict=True) if name]
         if all(elem and shape is not None and _NO_NAME not in shape for elem, shape in wanted):
             return answers, ""

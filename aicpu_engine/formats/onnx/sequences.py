@@ -50,7 +50,8 @@ def _concat(site: Site) -> list[Value]:
         shape = (*shape[:axis], length, *shape[axis:])
     else:
         axis = site.axis(site.attrs.get("axis"), len(shape))
-        shape = with_axis(shape, axis, shape[axis] * length)
+        total = shape[axis] * length  # the tensors need not be equally long
+        shape = with_axis(shape, axis, dims.between(dims.low(total), dims.high(total), [total]))
     return [Value(site.input(0).elem, shape, most=site.input(0).most)]
 
 

@@ -16,6 +16,7 @@ from onnx import TensorProto
 from aicpu_engine.formats.onnx import dims
 from aicpu_engine.formats.onnx.data_rules import Rule, is_dim, with_axis
 from aicpu_engine.formats.onnx.dims import Dim, Poly
+from aicpu_engine.formats.onnx.folding import as_real
 from aicpu_engine.formats.onnx.site import Site
 from aicpu_engine.formats.onnx.values import NUMPY_TYPES, Value, broadcast_shapes, of_tensor
 
@@ -62,8 +63,9 @@ def _reshape(site: Site) -> list[Value]:
         elif dims.low(dim) == 0 and not site.attrs.get("allowzero"):  # 0 copies the input's dim
             if dim == 0 or x.shape is None:
                 target[axis] = copied if dim == 0 else dim
-            elif copied is not None and dims.high(copied) > dims.high(dim) and not _divides(dim, copied):
-                target[axis] = dims.either(dim, copied)
+            elif copied is not None and not _divides(dim, copied):
+                is_harmless = dims.high(copied) <= dims.high(dim) and _divides(dim, x.elements)
+                target[axis] = dim if is_harmless else dims.either(dim, copied)
     known = [dim for dim in target if dim is not None and dim != -1]
     if any(dims.low(dim) < 0 for dim in known) or target.count(-1) > 1:
         raise ValueError("the shape may hold one -1, and no other negative dim")
@@ -147,6 +149,11 @@ def _range(site: Site) -> list[Value]:
         ]
         return [Value(elem, (dims.between(min(counts), max(counts), ()),))]
     start, limit, delta = (int(x) if isinstance(x, float) and x.is_integer() else x for x in (start, limit, delta))
+    if None not in (start, limit) and isinstance(delta, int | float) and not all(map(is_dim, (start, limit, delta))):
+        first, last = as_real(start), as_real(limit)
+        ends = [(b - a) / delta for a in (first.low, first.high) for b in (last.low, last.high)]
+        most = max(math.ceil(max(ends) * (1 + 1e-3)), 0) if all(map(math.isfinite, ends)) else math.inf
+        return [Value(elem, (dims.between(0, most, first.operands + last.operands),))]
     if not all(map(is_dim, (start, limit, delta))) or dims.low(delta) < 0 < dims.high(delta):
         return [Value(elem, (site.fresh(0, 0),))]
     span, step = (limit - start, delta) if dims.low(delta) >= 0 else (start - limit, -delta)

@@ -11,7 +11,8 @@ from aicpu_engine.formats.ge.tree import as_text
 from aicpu_engine.formats.onnx import dims
 from aicpu_engine.formats.onnx.dims import Dim, End, Source
 from aicpu_engine.formats.onnx.values import Value
-from aicpu_engine.formats.shape_options import Span
+from aicpu_engine.formats.shape_options import Span, bad_option
+from aicpu_engine.text import quoted
 
 _NAMELESS = {"", "?", "-1", "None", "none", "unk", "dynamic"}
 
@@ -38,11 +39,9 @@ class DimNames:
         self.limits = limits
         self.inputs: dict[str, Dim] = {}  # the named dims of the model's inputs
         self.known: dict[str, None] = {}  # every name that `--dim` can limit
-        self.minted = 0
 
     def mint(self, source: Source, least: End = 0, most: "Dim | None" = None, aliases: Sequence[str] = ()) -> Dim:
         """A new dim, limited by its op's rule and by the user."""
-        self.minted += 1
         top = inf if most is None else max(most.tight[1] if isinstance(most, dims.Poly) else most, 0)
         source = source._replace(high=top)
         self.known[source.name] = None
@@ -50,6 +49,8 @@ class DimNames:
             if name in self.limits:
                 self.known[name] = None
                 low, high = self.limits[name]
+                if low > top:
+                    raise bad_option("--dim", f"{quoted(name)} cannot be {low} or more, as it is at most {top}")
                 least, top = max(least, low), top if high < 0 else min(top, high)
         own = frozenset([source])
         if most is None:
@@ -120,14 +121,18 @@ class Site:
         shape = declared_shape(self.declared(output)) or []
         given = shape[axis] if axis < len(shape) else ""
         name = given if isinstance(given, str) and given and given not in self.names.inputs else own
-        cause = f'Dim {axis} of "{tensor}", from the {self.op_type} "{self.label}", depends on data'
+        cause = f'Dim {axis} of "{tensor}", from the {self.op_type} "{self.label}", is known only at run time'
         return self.names.mint(Source("data", name, self.label, cause), least, most, [own])
+
+    def inner(self, name: str, what: str, most: "Dim | None") -> Dim:
+        """A number that only the run decides, and that is no dim of an output."""
+        cause = f'{what} of the {self.op_type} "{self.label}" is known only at run time'
+        return self.names.mint(Source("data", f"{self.label}.{name}", self.label, cause), 0, most)
 
     def unknown(self, cause: str) -> Dim:
         """The number of elements of an output of unknown rank. An input of unknown rank passes its own blame on."""
         if inherited := [v.elements for v in self.inputs if v and v.shape is None and dims.high(v.elements) == inf]:
             return dims.between(0, inf, inherited)
-        self.names.minted += 1
         source = frozenset([Source("failure", "", self.label, f'The {self.op_type} "{self.label}" {cause}')])
         return dims.variable(0, inf, source, source)
 

@@ -87,6 +87,14 @@ def join(a: Value, b: Value) -> Value:
         a, b = (x._replace(shape=(0, *y.shape[1:])) if x.shape == (0,) and y.shape else x for x, y in ((a, b), (b, a)))
     if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
         return Value(a.elem or b.elem, None, None, dims.either(a.elements, b.elements), a.is_sequence)
+    if (
+        a.shape == b.shape
+        and a.data
+        and b.data
+        and all(isinstance(x, int | dims.Poly) for x in a.data + b.data)
+        and a.elem != TensorProto.BOOL
+    ):
+        return a._replace(data=tuple(map(dims.either, a.data, b.data)))
     shape = tuple(map(dims.either, a.shape, b.shape))
     varying = sum(x != y for x, y in zip(a.shape, b.shape, strict=True))
     return Value(

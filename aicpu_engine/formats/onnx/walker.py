@@ -116,7 +116,7 @@ class Walker:
             controlled = self._subgraphs(site, scope, frame, subgraphs) if has_graphs else None
             outcome = Outcome(controlled) if controlled else self._infer(site, inputs, mapped)
         except AicpuError as error:
-            if error.code in ("TOO_LARGE", "LIMIT_EXCEEDED"):
+            if error.code in ("TOO_LARGE", "LIMIT_EXCEEDED", "INVALID_OPTION"):
                 raise
             outcome = _failed(site, error)
         except _WRONG_NODE as error:
@@ -211,9 +211,9 @@ def _limited(site: Site, values: list[Value]) -> list[Value]:
         if declared and value.shape and len(declared) == len(value.shape):
             shape = list(value.shape)
             for axis, name in enumerate(declared):
-                if isinstance(name, str) and name in names.limits and name not in names.inputs:
+                if name and isinstance(name, str) and name not in names.inputs:
                     names.known[name] = None
-                    if names.limits[name][1] >= 0 and not isinstance(shape[axis], int):
+                    if names.limits.get(name, (0, -1))[1] >= 0 and not isinstance(shape[axis], int):
                         shape[axis] = dims.minimum(shape[axis], names.limits[name][1])
             limited[index] = value._replace(shape=tuple(shape))
     return limited

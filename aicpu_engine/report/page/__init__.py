@@ -31,8 +31,8 @@ def _digest(text: str) -> str:
 
 def _page(data: object, scripts: list[str], form: str) -> bytes:
     style, script = _read("page.css"), '"use strict";\n' + "\n".join(map(_read, scripts))
-    parts = {
-        "policy": f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
+    parts = {  # the page evaluates no text, but browser automation does, to wait on it
+        "policy": f"default-src 'none'; script-src {_digest(script)} 'unsafe-eval'; style-src {_digest(style)}; "
         "img-src data:; connect-src 'self'",
         "style": style,
         "script": script,

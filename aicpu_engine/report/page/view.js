@@ -60,17 +60,15 @@ function showFigures(plan) {
   $("assumes").textContent = plan.assumes;
 }
 
-function showVerdict({ budget, fit, at_least }) {
+function showVerdict({ budget, fit, at_least, estimate }) {
   $("verdict").hidden = !budget;
   if (!budget) return;
   const share = ({ name, bytes }) => `${name} (${bytes === null ? "no bound" : binarySize(bytes)})`;
-  const isOver = BigInt(budget.needed) > BigInt(budget.bytes);
-  const outcome = budget.fits ? "Within" : isOver ? "Over" : "Not known to fit";
-  const basis = budget.basis === "recorded" ? "GE recorded" : "our plan takes";
-  const lines = [
-    `${outcome} the budget of ${binarySize(budget.bytes)}: ${basis} ${at_least ? "at least " : ""}` +
-      `${binarySize(budget.needed)}. Weights are extra.`,
-  ];
+  const excess = BigInt(budget.needed) - BigInt(budget.bytes), named = `the budget of ${binarySize(budget.bytes)}`;
+  const basis = budget.basis === "recorded" ? "GE's recorded size" : estimate ? "our estimate" : "our plan";
+  const lines = [`Not known to fit ${named}, as some tensors have no bound.`];
+  if (budget.fits) lines[0] = `Within ${named} by ${basis}, with ${binarySize(-excess)} to spare. Weights are extra.`;
+  if (excess > 0) lines[0] = `Over ${named} by ${at_least ? "at least " : ""}${binarySize(excess)}, going by ${basis}.`;
   if (fit?.value) lines.push(`The largest ${fit.dim} that fits is ${fit.value}.`);
   else if (fit) lines.push(`${fit.unlimited ? "Any" : "No"} value of ${fit.dim} fits.`);
   if (!budget.fits) lines.push(`Most to blame: ${[...budget.tensors, ...budget.dims].map(share).join(", ")}`);
