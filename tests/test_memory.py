@@ -61,12 +61,13 @@ def test_a_tensor_is_live_wherever_it_is_made_or_read(rows):
 
 
 def test_sizes_and_lifetimes_by_hand():
+    """The dtype 29 is DT_UINT1, to which AICPU gives a byte."""
     spec = model(
         node("w", "Const", [], [tensor("FLOAT", [1000])], AI_CORE),
         node("x", "Data", [], [tensor("FLOAT", [128])], AI_CORE),
         node("cpu", "Abs", ["x:0"], [tensor("FLOAT", [128])], aicpu([512]), workspace_bytes=[0, 513]),
         node("packed", "Cast", ["cpu:0", "w:0"], [tensor("INT4", [2000]), tensor("FLOAT", [1])], AI_CORE),
-        node("bits", "Cast", ["packed:0"], [tensor("UINT1", [-1], shape_range=[[0, 1024]])], aicpu([1024], 3)),
+        node("bits", "Cast", ["packed:0"], [tensor(29, [-1], shape_range=[[0, 1024]])], aicpu([1024], 3)),
         node("out", "NetOutput", ["bits:0"]),
     )
     plan = plan_memory(ge.air(spec))

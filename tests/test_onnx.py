@@ -346,3 +346,8 @@ def test_contradictions_are_errors():
     ).summary.refused
     with pytest.raises(AicpuError, match="at most 800"):
         report_of(NON_ZERO, dim="N=1~8,y.1=900~999")
+
+
+def test_a_constant_whose_attr_has_the_wrong_type():
+    model = parse("g () => (float[] y) { y = Constant<value_int = float[1] {2}>() }")
+    assert report_of(model).summary.ops == 1
