@@ -9,7 +9,7 @@ serve: .venv/.run
 test: .venv/.dev
 	$(BIN)/pytest $(ARGS)
 
-# api/ installs as aicpu_engine.api, so mypy and import-linter read the package as it is installed.
+# Needs Python 3.11 or later. api/ installs as aicpu_engine.api, so mypy and import-linter read the package as it is installed.
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
