@@ -164,6 +164,30 @@ def test_a_recorded_size_does_not_cover_ops_that_allocate_as_they_run():
     )
     plan = plan_memory(ge.om(spec), budget=1024)
     assert (plan.recorded, plan.rebuilt, plan.budget.fits, codes(plan)) == (512, 512, False, ["PARTLY_RECORDED"])
+    assert plan.budget.needed == 512 + 9216
+
+
+def test_nor_does_it_cover_the_data_behind_a_summary():
+    output = tensor("INT8", [-1], size=32, shape_range=[[0, 2048]])
+    spec = model(node("a", "Odd", [], [output], aicpu([32], 4), output_i=[0]), memory_size=512)
+    assert plan_memory(ge.om(spec), budget=1024).budget.needed == 512 + 2048
+
+
+def test_a_dump_with_no_total_goes_by_its_offsets():
+    verdict = plan_memory(
+        ge.ge_proto(model(node("a", "Abs", [], [tensor("INT8", [8])], output_i=[4096]))), budget=1024
+    ).budget
+    assert (verdict.basis, verdict.needed, verdict.fits) == ("rebuilt", 4608, False)
+
+
+def test_a_loop_of_plain_edges_keeps_what_its_next_trip_reads():
+    links = {"x": ("Data",), "enter": ("Enter", "x"), "merge": ("Merge", "x", "next"), "add": ("Add", "merge", "enter")}
+    links |= {"next": ("NextIteration", "add"), "out": ("NetOutput", "merge")}
+    plan = plan_memory(
+        ge.air(model(*(node(n, t, [f"{r}:0" for r in rs], [tensor("INT8", [8])]) for n, (t, *rs) in links.items())))
+    )
+    tensors = check(plan)
+    assert (plan.ops, tensors["enter:0"].last, tensors["next:0"].first) == (list(links), 5, 2)
 
 
 @pytest.mark.parametrize("limits", [{}, {"input_shape": "scores:1~2,1000"}, {"dim": "batch=4~5"}])
@@ -198,8 +222,9 @@ def test_gears(options, values):
     [
         (SELECT, {"budget": "lots"}, "--budget"),
         (SELECT, {"fit": "batch"}, "needs --budget"),
-        (SELECT, {"fit": "bacth", "budget": 1}, 'did you mean "batch"'),
+        (SELECT, {"fit": "bacth", "budget": 1}, '--fit: .* did you mean "batch"'),
         (COMPILED, {"fit": "batch", "budget": 1}, "need an ONNX model"),
+        (SELECT, {"input_shape": "scores:-1,1000", "dynamic_batch_size": "1,9", "dim": "batch=1"}, "leave it out"),
         (SELECT, {"dynamic_batch_size": "1,2"}, "needs --input-shape"),
         (SELECT, {"input_shape": "scores:-1,1000", "dynamic_batch_size": "2"}, "at least 2"),
         (SELECT, {"input_shape": "scores:-1,1000", "dynamic_batch_size": "2,2"}, "twice"),

@@ -39,7 +39,7 @@ def test_a_file_shows_a_compiled_model(show):
 
 def test_int64_is_exact_and_a_name_is_text(show):
     page = show(encode([op("int8", [2**62 + 1], name=HOSTILE), op("int8", [2**62 + 2], name="larger"), op(shape=[-1])]))
-    page.get_by_role("button", name="Data, bytes").click()
+    page.get_by_role("button", name="Data bytes").click()
     assert page.locator(f"{ROWS} td.name").all_inner_texts() == ["n:0", "larger:0", f"{HOSTILE}:0"]
     expect(page.locator(ROWS).last).to_contain_text("4,611,686,018,427,387,905")
     expect(page.locator(ROWS).first).to_contain_text("unbounded")

@@ -38,7 +38,7 @@ def parse_gears(limits: ShapeLimits, batch_sizes: str | None, dims: str | None) 
         fixed = {
             name: tuple(s if s[1] >= 0 else (n := supply(), n) for s in spans) for name, spans in limits.inputs.items()
         }
-        gears[values] = limits._replace(inputs=fixed)
+        gears[values] = limits._replace(inputs=fixed, is_gear=True)
     if len(gears) < 2:
         raise bad_option(flag, "ATC needs at least 2 gears")
     return gears

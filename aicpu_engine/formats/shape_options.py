@@ -17,6 +17,7 @@ _SPAN = re.compile(r"\s*(?:(-1)|([0-9]{1,19})(?:\s*~\s*([0-9]{1,19}))?)\s*")
 class ShapeLimits(NamedTuple):
     inputs: Mapping[str | int, tuple[Span, ...]] = {}  # by name, or by index
     dims: Mapping[str, Span] = {}
+    is_gear: bool = False
 
     @classmethod
     def parse(cls, input_shape: str | None = None, dim: DimOption = None) -> "ShapeLimits":

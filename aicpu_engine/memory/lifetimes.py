@@ -13,6 +13,7 @@ from aicpu_engine.sizing.op import size_outputs
 
 _INPUTS = {"Data", "RefData", "AippData", "PlaceHolder"}
 _SINKS = {"NetOutput", "End"}
+_LOOP_ENTRIES = {"Enter", "RefEnter"}
 _CLEARERS = {"AtomicAddrClean", "MemSet"}  # their workspace is the memory of other ops, which they fill with zeros
 
 
@@ -26,6 +27,7 @@ class Inventory:
         self._graph, self._schedule = graph, schedule
         self._nodes = {index: node for index, node in enumerate(graph.nodes) if isinstance(node, Node)}
         self._names: Counter[str] = Counter()
+        self._is_laid_out = any(node.storage.offsets for node in self._nodes.values())
         self._same = self._references()
         self._uses = self._find_uses()
         self._has_outputs = {node.graph for node in self._nodes.values() if node.op.type in _SINKS}
@@ -90,8 +92,8 @@ class Inventory:
         first, last = schedule.start[edge.node], max(made, *uses)
         if node.op.type in _INPUTS:
             first, last = schedule.begin[node.graph], max(last, end) if node.graph in schedule.owner else last
-        elif min(uses) < first:  # an edge back to the start of a loop
-            first, last = min(uses), max(last, end)
+        elif min(uses) < first or node.op.type in _LOOP_ENTRIES:  # the next trip of a loop reads it
+            first, last = min(first, *uses), max(last, end)
         latest = max(len(schedule.ops) - 1, 0)
         return min(first, latest), min(last, latest)
 
@@ -130,6 +132,7 @@ class Inventory:
             tensor.kind = "input" if op.type in _INPUTS else "output"
             tensor.dtype, tensor.shape = output.dtype, shape if min(shape or (0,)) >= 0 else None
             tensor.recorded_offset, tensor.origins = offset, origins
+            tensor.at_run_time = self._is_laid_out and op.type not in _INPUTS and _is_outside_layout(node, at, size)
             tensor.warnings = tuple(note for note in notes if note.output in (None, at))
             self.tensors.append(tensor)
         self._add_workspaces(index, node, label, is_aicpu)
@@ -154,6 +157,14 @@ class Inventory:
         if offset is not None:
             model = self._graph.subgraphs[node.graph].model
             self.ends[model] = max(self.ends.get(model, 0), offset + block(size) if size > 0 else 0)
+
+
+def _is_outside_layout(node: Node, at: int, size: int) -> bool:
+    """Whether an output has no offset, or has room there only for a summary or a placeholder."""
+    if not size or at >= len(node.storage.offsets):
+        return size > 0
+    rooms = (*node.storage.sizes[at : at + 1], *(node.recorded or ())[at : at + 1])
+    return min((node.op.outputs or ())[at].shape, default=0) < 0 and 0 < max(rooms, default=0) < size
 
 
 def op_label(node: Node | Refusal, index: int) -> str:

@@ -13,7 +13,7 @@ from aicpu_engine.text import printable
 
 _ASSUMES = "The plan assumes one stream, the file's op order and no fusion."
 _UNCONNECTED = "These ops are not connected, so only their outputs and workspaces count, and no output is freed."
-_ESTIMATE = "The graph is not compiled, so every figure is an estimate."
+_ESTIMATE = "The file holds no compiled layout, so every figure is an estimate."
 _BLAMED = 5
 
 
@@ -65,29 +65,26 @@ def _attr(graph: Graph, name: str) -> list[int]:
     return [value for attrs in graph.models if type(value := attrs.get(name)) is int and value >= 0]
 
 
-def _is_partly_recorded(plan: Plan) -> bool:
-    laid_out = [
-        tensor.recorded_offset is not None for tensor in plan.tensors if tensor.kind == "output" and tensor.size
-    ]
-    return any(laid_out) and not all(laid_out)
+def _beyond_layout(plan: Plan) -> int:
+    """The most bytes that a compiled model allocates at once as it runs."""
+    blocks = [Block(tensor.size, tensor.first, tensor.last) for tensor in plan.tensors if tensor.at_run_time]
+    return max(live_bytes(blocks, len(plan.ops)), default=0)
 
 
 def _caveats(plan: Plan, graph: Graph, is_guessed: bool) -> Iterator[Notice]:
-    if plan.unbounded and not any(note.code == "UNBOUNDED" for note in plan.warnings):
-        remedy = (
-            "The graph was saved before shape inference; give a later dump."
-            if any(getattr(node, "uninferred", False) for node in graph.nodes)
-            else "Give each unknown dim a range, as with a range in ATC's --input_shape."
-        )
+    if len(plan.unbounded) > plan.refused and not any(note.code == "UNBOUNDED" for note in plan.warnings):
+        remedy = "Give each unknown dim a limit in shape_range."
+        if any(getattr(node, "uninferred", False) for node in graph.nodes):
+            remedy = "The graph was saved before shape inference; give a later dump."
+        elif graph.subgraphs:
+            remedy = "Compile it with ranges for its inputs, or give the ONNX model, whose dims --dim can limit."
         yield Notice("UNBOUNDED", None, f"The totals leave out the tensors that have no bound. {remedy}")
     if plan.recorded and plan.rebuilt != plan.recorded:
         cause = "ATC's JSON drops workspaces" if plan.format == "atc_model_json" else "it may hold memory of no tensor"
         message = f"The file's offsets end at {plan.rebuilt:,}, but its memory_size is {plan.recorded:,}; {cause}."
         yield Notice("LAYOUT_DIFFERS", None, message)
-    if plan.recorded and _is_partly_recorded(plan):
-        message = (
-            "Some ops allocate as they run, which memory_size leaves out. A budget takes our plan if it is larger."
-        )
+    if (plan.recorded or plan.rebuilt) and (beyond := _beyond_layout(plan)):
+        message = f"Some ops allocate as they run: up to {beyond:,} bytes beyond GE's layout, which a budget adds."
         yield Notice("PARTLY_RECORDED", None, message)
     if is_guessed:
         message = "The dump does not say which op owns a subgraph, so the first that could is taken. Give ge_proto."
@@ -95,8 +92,8 @@ def _caveats(plan: Plan, graph: Graph, is_guessed: bool) -> Iterator[Notice]:
 
 
 def _judge(plan: Plan, budget: int, unbounded: dict[str, tuple[str, ...]]) -> Verdict:
-    by_plan = not plan.recorded or (plan.planned > plan.recorded and _is_partly_recorded(plan))
-    needed = plan.planned if by_plan else plan.recorded or 0
+    compiled = plan.recorded or plan.rebuilt
+    needed = compiled + _beyond_layout(plan) if compiled else plan.planned
     by_name = {tensor.name: tensor for tensor in plan.tensors}
     held = [by_name[name] for name in (plan.peak.tensors if plan.peak else ())]
     dims: Counter[str] = Counter()
@@ -106,7 +103,7 @@ def _judge(plan: Plan, budget: int, unbounded: dict[str, tuple[str, ...]]) -> Ve
     return Verdict(
         budget,
         needed,
-        "planned" if by_plan else "recorded",
+        "recorded" if plan.recorded else "rebuilt" if plan.rebuilt else "planned",
         needed <= budget and not unbounded,
         ([Share(name, None) for name in unbounded] + [Share(tensor.name, tensor.size) for tensor in held])[:_BLAMED],
         [Share(name, None if open_dims else size) for name, size in (open_dims or dims).most_common(_BLAMED)],

@@ -22,6 +22,7 @@ class PlannedTensor(Record):
     dtype: DataType | None = None
     shape: Dims | None = None  # the largest; absent for a workspace or an unknown rank
     recorded_offset: int | None = None
+    at_run_time: bool = False  # a compiled model allocates it as it runs, outside its recorded size
     origins: tuple[str, ...] = ()
     warnings: tuple[Notice, ...] = ()
 
@@ -46,14 +47,14 @@ class Verdict(Record):
 
     bytes: int
     needed: int
-    basis: Literal["recorded", "planned"]
+    basis: Literal["recorded", "rebuilt", "planned"]
     fits: bool
     tensors: list[Share]
     dims: list[Share]
 
 
 class Fit(Record):
-    """The largest value of a dim within the budget; null if none fits, or if the dim makes no difference."""
+    """The largest value of a dim within the budget; null if none is known to fit, or if every value does."""
 
     dim: str
     value: int | None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from aicpu_engine.graph import Graph, Node
 
 WEIGHTS = {"Const", "Constant", "FileConstant", "ConstPlaceHolder", "Variable", "VariableV2"}
+_NOT_AWAITED = {*WEIGHTS, "NextIteration", "RefNextIteration"}
 _OWNERS = {"If", "StatelessIf", "Case", "StatelessCase", "While", "StatelessWhile", "For", "PartitionedCall"}
 
 
@@ -36,7 +37,7 @@ def make_schedule(graph: Graph) -> Schedule:
         """Yield what must run before a node, and then run it. A file can list a producer after its consumer."""
         node = nodes[index]
         for edge in node.sources if isinstance(node, Node) else ():
-            if edge and isinstance(source := nodes[edge.node], Node) and source.op.type not in WEIGHTS:
+            if edge and isinstance(source := nodes[edge.node], Node) and source.op.type not in _NOT_AWAITED:
                 yield edge.node
         schedule.start[index] = len(schedule.ops)
         for subgraph in owned.get(index, ()):

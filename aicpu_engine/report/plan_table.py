@@ -7,6 +7,7 @@ from aicpu_engine.report.columns import Line, columns
 from aicpu_engine.text import binary_size, counted, dims_text, printable
 
 _SHOWN = 10
+_BASES = {"recorded": "GE's recorded size", "rebuilt": "GE's layout"}
 
 
 def plan_lines(plan: Plan) -> Iterator[Line]:
@@ -26,9 +27,9 @@ def _figures(plan: Plan) -> Iterator[list[str]]:
         return [label, qualifier, str(size), binary_size(size), remark]
 
     ours = "at least" if plan.at_least else "about" if plan.estimate else ""
-    if plan.recorded is not None:
+    if plan.recorded:
         yield row("GE recorded", plan.recorded, "the file's memory_size")
-    if plan.rebuilt is not None:
+    if plan.rebuilt:
         lost = plan.rebuilt - plan.planned
         remark = (
             f"{plan.rebuilt / plan.planned:.2f} times our plan: {binary_size(lost)} lost to layout"
@@ -81,9 +82,11 @@ def _verdict(plan: Plan) -> Iterator[Line]:
     if fit := plan.fit:
         if fit.value is not None:
             yield "head", f"The largest {fit.dim} that fits is {fit.value}; the figures above are for it."
+        elif plan.at_least:
+            yield "head", f"No value of {fit.dim} is known to fit: even at its smallest, some tensors have no bound."
         else:
             yield "head", f"{'Any' if fit.unlimited else 'No'} value of {fit.dim} fits."
-    basis = "GE's recorded size" if verdict.basis == "recorded" else "our estimate" if plan.estimate else "our plan"
+    basis = _BASES.get(verdict.basis, "our estimate" if plan.estimate else "our plan")
     budget, gap = binary_size(verdict.bytes), binary_size(abs(verdict.bytes - verdict.needed))
     if verdict.fits:
         yield "head", f"Within the budget of {budget} by {basis}, with {gap} to spare. Weights are extra."
@@ -94,7 +97,7 @@ def _verdict(plan: Plan) -> Iterator[Line]:
         yield "error", f"Not known to fit the budget of {budget}, as some tensors have no bound."
     yield "", f"Tensors most to blame: {_shares(verdict.tensors)}"
     if verdict.dims:
-        yield "", f"Dims most to blame: {_shares(verdict.dims)}"
+        yield "", f"Dims most to blame, or the ops that decide them: {_shares(verdict.dims)}"
 
 
 def _warnings(plan: Plan) -> Iterator[Line]:

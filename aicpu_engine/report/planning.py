@@ -17,11 +17,12 @@ from aicpu_engine.memory.plan import make_plan
 from aicpu_engine.memory.records import Fit, Gear, Plan
 from aicpu_engine.report.options import FilePaths, Installation, Options
 from aicpu_engine.report.run import naming, resolved
+from aicpu_engine.text import quoted
 
 if TYPE_CHECKING:
     from aicpu_engine.ops import Registry
 
-_ENDLESS = 2**40
+_ENDLESS, _LARGEST_WINDOW = 2**40, 2**16
 Planner = Callable[[ShapeLimits], Plan]
 
 
@@ -111,12 +112,17 @@ def _largest_fit(plan_for: Planner, shapes: ShapeLimits, dim: str) -> Plan:
 
     # A window can need more than the smallest input, so a model that fails there may yet fit further up.
     good = low
-    best, fits = attempt(good)
-    while best.refused and not fits and good < 1024:
+    try:
+        best, fits = smallest, _ = attempt(good)
+    except AicpuError as error:
+        raise (
+            bad_option("--fit", error.reason) if error.source == "--dim" and quoted(dim) in error.reason else error
+        ) from None
+    while best.refused and good < _LARGEST_WINDOW:
         good *= 2
         best, fits = attempt(good)
     if not fits:
-        return replace(best, fit=Fit(dim, None, False))
+        return replace(smallest if best.refused else best, fit=Fit(dim, None, False))
     endless, fits = attempt(max(_ENDLESS, good))
     if fits:
         return replace(endless, fit=Fit(dim, None, True))

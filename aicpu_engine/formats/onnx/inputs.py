@@ -29,7 +29,10 @@ def _unwrapped(declared: TypeProto) -> tuple[TypeProto, bool]:
 
 
 def read_inputs(
-    infos: Sequence[ValueInfoProto], limits: Mapping[str | int, tuple[Span, ...]], names: DimNames
+    infos: Sequence[ValueInfoProto],
+    limits: Mapping[str | int, tuple[Span, ...]],
+    names: DimNames,
+    is_gear: bool = False,
 ) -> list[Value]:
     """Dims that share a name are one dim, unless the user gives them different ranges."""
     labels = [text(info.name) for info in infos]
@@ -62,6 +65,8 @@ def read_inputs(
             return dim
         own = f"{label}.{axis}"
         name = dim if dim and isinstance(dim, str) else own
+        if is_gear and span and name in names.limits:
+            raise bad_option("--dim", f"{quoted(name)} is set by --input-shape and the gears; leave it out here")
         span = None if name in names.limits else span or by_name.get(name)  # --dim wins
         if (name, span) not in made:
             source = Source("input", name, name, f"Dim {axis} of the input {quoted(label)} varies")

@@ -4,6 +4,7 @@ Each varying dim goes in under a plain name, so neither library simplifies what 
 """
 
 import ast
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import reduce
@@ -19,6 +20,8 @@ from aicpu_engine.formats.onnx.site import Site
 from aicpu_engine.formats.onnx.values import NUMPY_TYPES, Value
 
 _NO_NAME = "?"  # a dim that a library does not know
+for _library in ("onnx_ir", "onnx_shape_inference"):  # the report says what is wrong; they need not print it
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 Shown = tuple[int, tuple[int | str, ...] | None, tuple[Any, ...] | None]  # an input: dtype, shape and elements

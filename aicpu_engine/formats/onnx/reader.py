@@ -32,7 +32,9 @@ def read_onnx(file: IO[bytes], assembly: Assembly, limits: ShapeLimits, resolver
     root, names, emitter = model.graph, DimNames(limits.dims), Emitter(resolver)
     weights = {tensor.name for tensor in root.initializer}
     infos = [info for info in root.input if info.name not in weights]
-    inputs = dict(zip((info.name for info in infos), read_inputs(infos, limits.inputs, names), strict=True))
+    inputs = dict(
+        zip((info.name for info in infos), read_inputs(infos, limits.inputs, names, limits.is_gear), strict=True)
+    )
     try:
         Walker(model, emitter, names, assembly).graph(
             root, inputs, {}, Frame(opsets_of(model.opset_import), {}), text(root.name)

@@ -50,7 +50,13 @@ def _constant(site: Site) -> list[Value]:
         return [Value(value.values.data_type, tuple(value.dims))]
     elem = {"int": TensorProto.INT64, "flo": TensorProto.FLOAT, "str": TensorProto.STRING}[name[6:9]]
     items = tuple(value) if isinstance(value, list) else (value,)
-    return [Value(elem, (len(items),) if isinstance(value, list) else (), items if elem in NUMPY_TYPES and _is_fixed(items) else None)]
+    return [
+        Value(
+            elem,
+            (len(items),) if isinstance(value, list) else (),
+            items if elem in NUMPY_TYPES and _is_fixed(items) else None,
+        )
+    ]
 
 
 def _reshape(site: Site) -> list[Value]:

@@ -1,6 +1,8 @@
 // Showing a plan. Text from a model only ever goes into the page as text nodes.
 const $ = (id) => document.getElementById(id);
 const PAGE_ROWS = 100, LISTED_NOTES = 200;
+const BASES = { recorded: "GE's recorded size", rebuilt: "GE's layout" };
+const UNBOUNDED = { code: "UNBOUNDED", message: "It has no bound; the warnings above say why." };
 
 // JSON.parse rounds integers past 2^53, so the long ones are kept as strings.
 function parseExactly(text) {
@@ -33,8 +35,8 @@ const COLUMNS = [
   textColumn("From", "", (tensor) => tensor.op_type ?? ""),
   textColumn("Engine", "engine", (tensor) => (tensor.aicpu ? "AICPU" : "")),
   textColumn("Largest shape", "", shapeText),
-  numberColumn("Data, bytes", "bytes"),
-  numberColumn("Block, bytes", "size"),
+  numberColumn("Data bytes", "bytes"),
+  numberColumn("Block bytes", "size"),
   numberColumn("First op", "first"),
   numberColumn("Last op", "last"),
   numberColumn("Offset", "offset"),
@@ -46,8 +48,8 @@ function showFigures(plan) {
   const ours = plan.at_least ? "at least " : plan.estimate ? "about " : "";
   const lost = plan.rebuilt === null || plan.at_least ? 0n : BigInt(plan.rebuilt) - BigInt(plan.planned);
   const figures = [
-    ["GE recorded", plan.recorded, "", ""],
-    ["GE's layout", plan.rebuilt, "", lost > 0 ? `${binarySize(lost)} lost to layout` : ""],
+    ["GE recorded", plan.recorded || null, "", ""],
+    ["GE's layout", plan.rebuilt || null, "", lost > 0 ? `${binarySize(lost)} lost to layout` : ""],
     [plan.estimate ? "Our plan, an estimate" : "Our plan", plan.planned, ours, ""],
     ["Most live at once", plan.lower_bound, ours, plan.peak ? `at op ${plan.peak.op}, ${plan.peak.name}` : ""],
     ["With no reuse", plan.total, ours, ""],
@@ -65,13 +67,15 @@ function showVerdict({ budget, fit, at_least, estimate }) {
   if (!budget) return;
   const share = ({ name, bytes }) => `${name} (${bytes === null ? "no bound" : binarySize(bytes)})`;
   const excess = BigInt(budget.needed) - BigInt(budget.bytes), named = `the budget of ${binarySize(budget.bytes)}`;
-  const basis = budget.basis === "recorded" ? "GE's recorded size" : estimate ? "our estimate" : "our plan";
+  const basis = BASES[budget.basis] ?? (estimate ? "our estimate" : "our plan");
   const lines = [`Not known to fit ${named}, as some tensors have no bound.`];
   if (budget.fits) lines[0] = `Within ${named} by ${basis}, with ${binarySize(-excess)} to spare. Weights are extra.`;
   if (excess > 0) lines[0] = `Over ${named} by ${at_least ? "at least " : ""}${binarySize(excess)}, going by ${basis}.`;
   if (fit?.value) lines.push(`The largest ${fit.dim} that fits is ${fit.value}.`);
-  else if (fit) lines.push(`${fit.unlimited ? "Any" : "No"} value of ${fit.dim} fits.`);
-  if (!budget.fits) lines.push(`Most to blame: ${[...budget.tensors, ...budget.dims].map(share).join(", ")}`);
+  else if (fit) lines.push(`${fit.unlimited ? "Any" : "No"} value of ${fit.dim} is known to fit.`);
+  for (const [label, shares] of [["Tensors", budget.tensors], ["Dims, or the ops that decide them,", budget.dims]]) {
+    if (!budget.fits && shares.length) lines.push(`${label} most to blame: ${shares.map(share).join(", ")}`);
+  }
   $("verdict").textContent = lines.join("\n");
   $("verdict").className = budget.fits ? "fits" : "";
 }
@@ -127,7 +131,7 @@ function showRows(page) {
 }
 
 function showPlan(plan, subject) {
-  const open = plan.unbounded.map((name) => ({ name, open: true }));
+  const open = plan.unbounded.map((name) => ({ name, open: true, warnings: [UNBOUNDED] }));
   const words = (row) => COLUMNS.filter((column) => column.order === column.text).map((column) => column.text(row));
   view.plan = plan;
   view.rows = [...open, ...plan.tensors].map((row) => ({ ...row, words: words(row).join("\n").toLowerCase() }));
