@@ -6,10 +6,20 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from aicpu_engine import size_file
+from aicpu_engine.formats.descriptor_json import read_batch
+from aicpu_engine.limits import Limits
+from aicpu_engine.report.descriptors import batch_json
+from aicpu_engine.report.options import Installation, Options
 from benchmarks.measure import Figure, mix, ratio, timed
 from tests.opp_trees import real_tree
 from tests.support import SAMPLES, encode
+
+
+def _batch(body: bytes, options: Options) -> object:
+    return batch_json(read_batch(body, options.limits), options)
 
 
 def figures() -> Iterator[Figure]:
@@ -18,5 +28,8 @@ def figures() -> Iterator[Figure]:
         return
     body = encode(mix())
     with tempfile.TemporaryDirectory() as folder:
-        resolving = timed(partial(size_file, body, resolve=True, opp_path=real_tree(Path(folder))), 5)
+        options = Options(limits=Limits(), installation=Installation(real_tree(Path(folder))))
+        batches = (timed(partial(_batch, body, replace(options, resolve=resolve)), 5) for resolve in (True, False))
+        yield ratio("batch of the mix, resolved / not", *batches, at_most=3)
+        resolving = timed(partial(size_file, body, resolve=True, opp_path=folder), 5)
         yield ratio("size_file of the mix, resolved / not", resolving, timed(partial(size_file, body), 5), at_most=3)

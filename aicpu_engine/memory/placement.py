@@ -1,14 +1,14 @@
 """Giving each block an offset, so that blocks that are live at the same time never overlap."""
 
 import random
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 _FEW = 500  # up to this many blocks, other orders are tried too
 _SHUFFLES = 12
-_PATIENCE = 64
+_PATIENCE = 48
 
 
 class Block(NamedTuple):
@@ -83,9 +83,8 @@ class _Space:
         offset = _lowest_gap(taken, size)
         for node in covered:
             _occupy(self._whole[node], offset, offset + size)
-            _occupy(self._part[node], offset, offset + size)
-        for node in above:
-            _occupy(self._part[node], offset, offset + size)
+            while node and _occupy(self._part[node], offset, offset + size):  # a parent holds all that its child does
+                node >>= 1
         return offset
 
 
@@ -104,6 +103,11 @@ def _lowest_gap(taken: list[list[int]], size: int) -> int:
     return offset
 
 
-def _occupy(ends: list[int], start: int, stop: int) -> None:
-    left, right = bisect_left(ends, start), bisect_right(ends, stop)
+def _occupy(ends: list[int], start: int, stop: int) -> bool:
+    """Add a range, and return whether any of it is new."""
+    at = bisect_right(ends, start)
+    if at & 1 and ends[at] >= stop:
+        return False
+    left, right = at - (at > 0 and ends[at - 1] == start), bisect_right(ends, stop, at)
     ends[left:right] = ([] if left & 1 else [start]) + ([] if right & 1 else [stop])
+    return True

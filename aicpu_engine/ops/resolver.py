@@ -10,8 +10,10 @@ from aicpu_engine.graph import Resolution
 from aicpu_engine.kernels.engines import TF
 from aicpu_engine.kernels.selection import Candidate
 from aicpu_engine.kernels.tree import OPP_PATH, Tree
+from aicpu_engine.ops.declarations import Registration
 from aicpu_engine.ops.lowering import Step, lower
 from aicpu_engine.ops.registry import Registry
+from aicpu_engine.ops.rules import Rules, lacks_range
 from aicpu_engine.ops.shapes import cannot_infer
 from aicpu_engine.results import Notice
 from aicpu_engine.sizing.helpers import SHAPE_TYPE, UNKNOWN_SHAPE, has_unknown_dim, original_type
@@ -32,6 +34,7 @@ class Resolver:
         self.tree = tree
         self.registry = registry
         self._ruled = registry._names()
+        self._only_infer: dict[str, Registration | None] = {}
 
     def resolve(self, op: OpDesc, asked: bool = True) -> list[Resolved]:
         """Return the ops that an op becomes. Unless `asked`, a static op needs no tree, and is not told it has none."""
@@ -39,6 +42,11 @@ class Resolver:
             op = replace(op, type=original_type(op))
         if op.type not in self._ruled:
             return [self.place(Step(op), asked)]
+        if op.type not in self._only_infer:
+            rules = Rules(self.registry, op)
+            self._only_infer[op.type] = rules.registration if rules.only_infer() else None
+        if (rule := self._only_infer[op.type]) and op.outputs is not None and not any(map(lacks_range, op.outputs)):
+            return [self.place(Step(op, rule), asked)]
         return [self.place(step, asked) for step in lower(op, self.registry).steps]
 
     def place(self, step: Step, asked: bool, named: bool = True) -> Resolved:
@@ -58,7 +66,7 @@ class Resolver:
             vendor = f" of {candidate.kernel.vendor}" if candidate.kernel.vendor else ""
             misses.append(f"{candidate.kernel.lib}{vendor}: {miss}")
 
-        dynamic = has_unknown_dim(op.outputs) or has_unknown_dim(op.inputs)
+        dynamic = has_unknown_dim(op.outputs + op.inputs)
         notes: tuple[Notice, ...] = ()
         if chosen:
             if dynamic or attrs:

@@ -38,6 +38,15 @@ class Rules:
     def has(self, name: str) -> bool:
         return any(hasattr(owner, name) for owner in self._owners)
 
+    def only_infer(self) -> bool:
+        """Whether an op whose outputs are complete has nothing to gain from these rules."""
+        rule = self.registration
+        if rule is None or self._registry._rows(self.op_type) or any(map(self.has, ("expand", "update", "workspace"))):
+            return False
+        return not any(
+            (rule.input_dtypes, rule.output_dtypes, rule.input_formats, rule.output_formats, rule.input_changes)
+        )
+
     def call(self, name: str, check: Callable[[Any], T], *args: Any) -> T:
         method = next(getattr(owner, name) for owner in self._owners if hasattr(owner, name))
         value = self._guarded(name, method, *args)
@@ -60,7 +69,7 @@ class Rules:
         if op.outputs is None:
             if self.has("infer"):
                 op = replace(op, outputs=self.call("infer", parse_tensors, op))
-        elif any(map(_lacks_range, op.outputs)) and self.has("infer"):
+        elif any(map(lacks_range, op.outputs)) and self.has("infer"):
             op = self._with_ranges(op, op.outputs)
         if self.has("update") and op.outputs is not None:
             op = self.call("update", parse_op, op)
@@ -92,13 +101,13 @@ def _parse_sizes(value: Any) -> tuple[int, ...]:
     return sizes
 
 
-def _lacks_range(tensor: TensorDesc) -> bool:
+def lacks_range(tensor: TensorDesc) -> bool:
     return not tensor.shape_range and not tensor.max_shape and min(tensor.shape, default=0) < 0
 
 
 def filled(given: TensorDesc, inferred: TensorDesc) -> TensorDesc:
     """Take the inferred range only where every static dim agrees: else the rule has misread the op."""
-    if not _lacks_range(given) or UNKNOWN_RANK in inferred.shape:
+    if not lacks_range(given) or UNKNOWN_RANK in inferred.shape:
         return given
     if given.shape == (UNKNOWN_RANK,):
         return replace(given, shape=inferred.shape, shape_range=inferred.shape_range, max_shape=inferred.max_shape)
