@@ -63,6 +63,8 @@ def infer(site: Site, memory: dict[Question, Reply], trust_symbolic: bool) -> li
         domain=site.domain,
     )
     node.attribute.extend(site.node.attribute)
+    if site.op_type == "STFT" and "onesided" not in site.attrs:  # before 1.24, ONNX's inference misses this default
+        node.attribute.append(helper.make_attribute("onesided", 1))
     question = Question(node.SerializeToString(), site.opset, inputs, trust_symbolic)
     if question not in memory:
         memory[question] = _reply(node, question, is_static=not symbols)
