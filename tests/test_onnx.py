@@ -351,3 +351,8 @@ def test_contradictions_are_errors():
 def test_a_constant_whose_attr_has_the_wrong_type():
     model = parse("g () => (float[] y) { y = Constant<value_int = float[1] {2}>() }")
     assert report_of(model).summary.ops == 1
+
+
+def test_stft_of_a_varying_signal_of_rank_2():
+    model = parse('g (float[1,N] x) => (float[] y) <int64 step = {4}, int64 n = {16}> { y = STFT(x, step, "", n) }')
+    assert bounds(model, dim="N=16~100")["y"] == runner(model)(x=np.ones((1, 100), "f"))["y"].nbytes

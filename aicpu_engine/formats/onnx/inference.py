@@ -65,6 +65,8 @@ class Inference:
     def _infer(self, site: Site) -> list[Value] | None:
         if site.domain:
             return self._ask(site)
+        if site.op_type == "STFT" and len(signal := site.input(0).shape or ()) == 2:  # as PyTorch exports it
+            site.inputs = [Value(site.input(0).elem, (*signal, 1)), *site.inputs[1:]]
         try:
             found = _RULES[site.op_type](site) if site.op_type in _RULES else None
         except UnknownRankError:
