@@ -28,10 +28,6 @@ def bad_option(flag: str, reason: str) -> AicpuError:
     return AicpuError("INVALID_OPTION", reason, source=flag)
 
 
-def span_text(span: Span) -> str:
-    return "-1" if span[1] < 0 else str(span[0]) if span[0] == span[1] else f"{span[0]}~{span[1]}"
-
-
 def _span(text: str, flag: str) -> Span:
     match = _SPAN.fullmatch(text)
     if not match:
