@@ -25,8 +25,7 @@ def test_conformance_cases(widen):
         if "_expanded" not in case.name and any(name not in outputs or outputs[name].max_size is None for name in real):
             unbounded.append(case.name)
     assert (wrong, len(cases) > 1000) == ([], True)
-    known_gaps = ("image_decoder",) if onnx.__version__ >= "1.24" else ("image_decoder", "stft")  # as on Python 3.10
-    assert widen or [name for name in unbounded if not any(gap in name for gap in known_gaps)] == []
+    assert widen or [name for name in unbounded if "image_decoder" not in name] == []
 
 
 def random_model(rng):

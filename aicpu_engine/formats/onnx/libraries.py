@@ -117,7 +117,7 @@ def _by_onnx(node: onnx.NodeProto, question: Question) -> list[Answer]:
     found = onnx.shape_inference.infer_node_outputs(
         onnx.defs.get_schema(node.op_type, question.opset, node.domain),
         node,
-        {"": onnx.TypeProto()} | {name: helper.make_tensor_type_proto(*item[:2]) for name, item in given.items()},
+        {name: helper.make_tensor_type_proto(*item[:2]) for name, item in given.items()},
         {name: numpy_helper.from_array(array, name) for name, array in _constants(question)},
         opset_imports=[helper.make_opsetid(node.domain, question.opset)],
     )
