@@ -43,6 +43,7 @@ def patched(data, at, layout, value):
         pytest.param(patched(OM, 156, "<I", 2**32 - 1), "DAMAGED_FILE", "truncated", id="huge-model-count"),
         pytest.param(b"graph {" * 1000, "LIMIT_EXCEEDED", "--max-nesting", id="deep"),
         pytest.param(b'graph { node { op_type: "Relu" } }', "UNKNOWN_FORMAT", "not a GE dump", id="plain-onnx-text"),
+        pytest.param(b"# note\r\n" * 200 + b"hello", "UNKNOWN_FORMAT", "expected", id="many-crlf-comments"),
         pytest.param(b"\nhello", "UNKNOWN_FORMAT", "expected", id="prose"),
     ],
 )

@@ -119,6 +119,11 @@ def test_an_unknown_dtype_or_field_costs_only_its_op(write):
     assert (old.output_memsize_vector, codes(old), codes(report)) == ([8], ["UNKNOWN_PART"], ["UNKNOWN_PART"])
 
 
+def test_an_unknown_field_of_a_ge_onnx_node_is_noted():
+    report = size_file(ge.ge_onnx(ABS).replace(b"node {", b"node {\nnovel: 1"))
+    assert (report.summary.sized, "field novel" in report.warnings[0].message) == (1, True)
+
+
 def test_an_unknown_partition_is_skipped():
     report = size_file(ge.container([(0, ge.air(ABS)), (77, b"?")]))
     assert (report.summary.sized, "partition of type 77" in report.warnings[0].message) == (1, True)

@@ -39,7 +39,7 @@ def installation_options(command: Command) -> Command:
     """Add the flags that `Installation` takes."""
     for flag, metavar, text in (
         ("--plugin", "FILE", "A Python file that registers ops. May be repeated."),
-        ("--catalogue", "FILE", "A catalogue JSON or op .ini to search before the tree. May be repeated."),
+        ("--catalogue", "FILE", "A catalogue JSON or op .ini to try first in its lib. May be repeated."),
         ("--opp-path", "DIR", "CANN's opp folder [default: ASCEND_OPP_PATH]."),
     ):
         command = click.option(flag, metavar=metavar, multiple=metavar == "FILE", help=text)(command)

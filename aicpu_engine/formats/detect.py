@@ -28,7 +28,7 @@ ONNX = "onnx"
 _HEAD = 4096
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a]")
 _TEXT_FIELDS = "name|version|custom_version|graph|attr|op|input|output|ir_version|producer_name|opset_import"
-_PROTO_TEXT = re.compile(rf"(?:#.*[\r\n]\s*)*(?:{_TEXT_FIELDS})\s*[:{{<]")
+_PROTO_TEXT = re.compile(rf"(?:#[^\r\n]*[\r\n]\s*)*(?:{_TEXT_FIELDS})\s*[:{{<]")
 # The wire types of the top-level fields of two messages that have no magic. Both keep their graph in field 7.
 _MESSAGES = {
     "air": {1: BYTES, 2: VARINT, 3: BYTES, 7: BYTES, 11: BYTES, 12: BYTES},

@@ -19,6 +19,7 @@ from aicpu_engine.sizing.helpers import NO_TILING, UNKNOWN_SHAPE
 _KINDS: dict[str, Callable[[Tree, str], list[Any]]] = {"i": fields.integers, "s": fields.texts, "f": fields.floats}
 _LISTS = {"ints": fields.integers, "strings": fields.texts, "floats": fields.floats}
 _ZEROS = {"INT": 0, "STRING": "", "FLOAT": 0.0, 2: 0, 3: "", 1: 0.0}  # a zero is written as its type alone
+_NODE_FIELDS = {"input", "output", "name", "op_type", "domain", "attribute", "doc_string"}
 _SIDES = ("input_desc_", "output_desc_")
 _PORT_FIELD = re.compile(
     rf"(dtype|shape|layout|size|attr_(?:{'|'.join(TENSOR_ATTRS)})):(\d{{1,9}})(?:_(\d{{1,9}}))?|(nums|\d{{1,9}})",
@@ -34,6 +35,8 @@ def read_node(node: Tree, line: int, assembly: Assembly) -> LooseOp | list[Loose
         attributes = fields.messages(node, "attribute")
         return [graph for item in attributes for inner in fields.messages(item, "g") for graph in graphs_of(inner)]
     assembly.count_op()
+    for field in sorted(node.keys() - _NODE_FIELDS):
+        assembly.skip(f"field {field} of NodeProto")
     name = op_type = ""
     inputs: list[str] = []
     try:
