@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from aicpu_engine.dtypes import DataType
     from aicpu_engine.errors import AicpuError
     from aicpu_engine.kernels.load_priority import read_load_priority
-    from aicpu_engine.report.planning import plan_memory
-    from aicpu_engine.report.run import size_file
+    from aicpu_engine.pipeline.plan import plan_memory
+    from aicpu_engine.pipeline.size import size_file
     from aicpu_engine.sizing.batch import tensor_sizes
     from aicpu_engine.sizing.op import size_op
     from aicpu_engine.sizing.tensor import range_size, tensor_size
@@ -36,10 +36,10 @@ _HOMES = {
     "DataType": "dtypes",
     "OpDesc": "descriptors",
     "TensorDesc": "descriptors",
-    "plan_memory": "report.planning",
+    "plan_memory": "pipeline.plan",
     "range_size": "sizing.tensor",
     "read_load_priority": "kernels.load_priority",
-    "size_file": "report.run",
+    "size_file": "pipeline.size",
     "size_op": "sizing.op",
     "tensor_size": "sizing.tensor",
     "tensor_sizes": "sizing.batch",

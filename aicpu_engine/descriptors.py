@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import force_setattr
 
 from aicpu_engine.dtypes import DataType, parse_dtype
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import quoted, suggestion
 
 INT64_MAX = 2**63 - 1
@@ -36,7 +36,7 @@ else:
 
 
 def invalid(reason: str, *path: str | int) -> AicpuError:
-    return AicpuError("INVALID_DESCRIPTOR", reason, path)
+    return AicpuError(ErrorCode.INVALID_DESCRIPTOR, reason, path)
 
 
 def parse_int(value: Any) -> int:

@@ -4,7 +4,7 @@ import operator
 from enum import Enum
 from typing import Any
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import quoted, suggestion
 
 
@@ -144,4 +144,4 @@ def parse_dtype(value: object) -> DataType:
     else:
         hint = suggestion(value, _BY_SPELLING) if isinstance(value, str) else ""
     hint = hint or "; give a name such as DT_FLOAT or int64, or a ge::DataType number"
-    raise AicpuError("UNKNOWN_DTYPE", f"unknown dtype {quoted(value)}{hint}")
+    raise AicpuError(ErrorCode.UNKNOWN_DTYPE, f"unknown dtype {quoted(value)}{hint}")

@@ -1,16 +1,65 @@
 """The one exception that this package raises, and GE's status numbers."""
 
+from enum import Enum
+
 from aicpu_engine.text import printable
 
 KeyPath = tuple[str | int, ...]
 
-# GE's own spellings, typos included: users search its logs for them.
-GE_STATUS = {
-    "DATA_TYPE_UNDEFILED": 20000005,
-    "GE_SHAPE_SIZE_INVAILD": 20000006,
-    "DATA_OVERFLOW": 20000008,
-    "INVOKE_GRAPH_ITF_FAILED": 20000034,
-    "GET_ATTR_FAILED": 20000046,
+
+class ErrorCode(str, Enum):
+    """Every code that an error of ours can have. A member equals its name as a string."""
+
+    # GE's own spellings, typos included: users search its logs for them.
+    DATA_TYPE_UNDEFILED = "DATA_TYPE_UNDEFILED"
+    GE_SHAPE_SIZE_INVAILD = "GE_SHAPE_SIZE_INVAILD"
+    DATA_OVERFLOW = "DATA_OVERFLOW"
+    INVOKE_GRAPH_ITF_FAILED = "INVOKE_GRAPH_ITF_FAILED"
+    GET_ATTR_FAILED = "GET_ATTR_FAILED"
+
+    # One op cannot be sized.
+    UNSAFE_SIZE = "UNSAFE_SIZE"
+    INVALID_DESCRIPTOR = "INVALID_DESCRIPTOR"
+    UNKNOWN_DTYPE = "UNKNOWN_DTYPE"
+    INVALID_SINGLE_OP = "INVALID_SINGLE_OP"
+    CANNOT_INFER = "CANNOT_INFER"
+    UNSUPPORTED_OP = "UNSUPPORTED_OP"
+    PLUGIN_FAILED = "PLUGIN_FAILED"
+
+    # The input cannot be read.
+    SYNTAX_ERROR = "SYNTAX_ERROR"
+    EMPTY_INPUT = "EMPTY_INPUT"
+    UNKNOWN_FORMAT = "UNKNOWN_FORMAT"
+    UNSUPPORTED_FILE = "UNSUPPORTED_FILE"
+    NO_SHAPES = "NO_SHAPES"
+    DAMAGED_FILE = "DAMAGED_FILE"
+    FILE_NOT_FOUND = "FILE_NOT_FOUND"
+    FILE_UNREADABLE = "FILE_UNREADABLE"
+    MISSING_EXTRA = "MISSING_EXTRA"
+
+    # A setting is wrong, or a limit is passed.
+    INVALID_OPTION = "INVALID_OPTION"
+    INVALID_CONFIG = "INVALID_CONFIG"
+    INVALID_CATALOGUE = "INVALID_CATALOGUE"
+    INVALID_VALUE = "INVALID_VALUE"
+    TOO_LARGE = "TOO_LARGE"
+    LIMIT_EXCEEDED = "LIMIT_EXCEEDED"
+
+    # Only the service gives these.
+    UNAUTHORIZED = "UNAUTHORIZED"
+    NOT_FOUND = "NOT_FOUND"
+    METHOD_NOT_ALLOWED = "METHOD_NOT_ALLOWED"
+    TIMEOUT = "TIMEOUT"
+    BUSY = "BUSY"
+    INTERNAL_ERROR = "INTERNAL_ERROR"
+
+
+GE_STATUS: dict[str, int] = {
+    ErrorCode.DATA_TYPE_UNDEFILED: 20000005,
+    ErrorCode.GE_SHAPE_SIZE_INVAILD: 20000006,
+    ErrorCode.DATA_OVERFLOW: 20000008,
+    ErrorCode.INVOKE_GRAPH_ITF_FAILED: 20000034,
+    ErrorCode.GET_ATTR_FAILED: 20000046,
 }
 
 
@@ -25,7 +74,8 @@ class AicpuError(Exception):
         source: the file or line that holds it, if known.
     """
 
-    def __init__(self, code: str, reason: str, path: KeyPath = (), source: str = "") -> None:
+    def __init__(self, code: ErrorCode | str, reason: str, path: KeyPath = (), source: str = "") -> None:
+        code = code.value if isinstance(code, ErrorCode) else code  # a plugin may bring codes of its own
         super().__init__(code, reason, path, source)
         self.code = code
         self.ge_status = GE_STATUS.get(code)

@@ -5,7 +5,7 @@ import re
 
 import msgspec
 
-from aicpu_engine.errors import AicpuError, KeyPath
+from aicpu_engine.errors import AicpuError, ErrorCode, KeyPath
 from aicpu_engine.text import quoted
 
 _UNITS = {"": 1, "b": 1} | {
@@ -20,7 +20,7 @@ def parse_size(text: str) -> int:
     """Read a byte count such as `4096`, `1.5GiB` or `24G`. `GB` is decimal; `G` and `GiB` are binary."""
     match = re.fullmatch(r"\s*([0-9]{1,20})(?:\.([0-9]{1,20}))?\s*([a-z]*)\s*", text.lower())
     if not match or match[3] not in _UNITS:
-        raise AicpuError("INVALID_OPTION", f"{quoted(text)} is not a size; write it as 4096, 512MiB or 24GiB")
+        raise AicpuError(ErrorCode.INVALID_OPTION, f"{quoted(text)} is not a size; write it as 4096, 512MiB or 24GiB")
     fraction = match[2] or ""
     scale: int = 10 ** len(fraction)
     return int(match[1] + fraction) * int(_UNITS[match[3]]) // scale
@@ -39,7 +39,7 @@ def positive_setting(setting: str, value: object) -> int:
         number = 0
     if number < 1:
         reason = f"expected a number above 0, such as 1000 or 64MiB, found {quoted(value)}"
-        raise AicpuError("INVALID_OPTION", reason, source=setting_names(setting))
+        raise AicpuError(ErrorCode.INVALID_OPTION, reason, source=setting_names(setting))
     return number
 
 
@@ -66,4 +66,4 @@ class Limits(msgspec.Struct, frozen=True):
 
     def exceeded(self, setting: str, what: str, path: KeyPath = ()) -> AicpuError:
         reason = f"{what} is over the limit of {getattr(self, setting)}; raise it with {setting_names(setting)}"
-        return AicpuError("LIMIT_EXCEEDED" if setting in _PER_VALUE else "TOO_LARGE", reason, path)
+        return AicpuError(ErrorCode.LIMIT_EXCEEDED if setting in _PER_VALUE else ErrorCode.TOO_LARGE, reason, path)

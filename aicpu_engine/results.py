@@ -9,7 +9,7 @@ from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.text import printable
 
-Rule = Literal["shape", "max_shape", "shape_range", "result_summary"]
+SizeRule = Literal["shape", "max_shape", "shape_range", "result_summary"]
 Bound = Literal["exact", "upper", "deferred", "none"]
 
 
@@ -31,7 +31,7 @@ class OutputSize(Record):
     dtype: DataType
     shape: Dims
     size: int
-    rule: Rule
+    rule: SizeRule
     bound: Bound
     max_size: int | None
     shape_range: Ranges = ()

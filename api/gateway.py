@@ -16,7 +16,7 @@ from aicpu_engine.api.logs import log
 from aicpu_engine.api.metrics import Metrics
 from aicpu_engine.api.responses import error_problem
 from aicpu_engine.api.settings import Settings
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -66,11 +66,11 @@ class Gateway:
         except ClientDisconnect:
             status = _CLIENT_GONE
         except asyncio.CancelledError:  # the shutdown timeout has passed
-            failure = AicpuError("BUSY", "the service is stopping; try again")
+            failure = AicpuError(ErrorCode.BUSY, "the service is stopping; try again")
         except Exception:
             log(self._settings.log_format, "error", traceback.format_exc(), request_id=request_id.decode())
             failure = AicpuError(
-                "INTERNAL_ERROR", "a fault in the service; its log has the cause under this request's id"
+                ErrorCode.INTERNAL_ERROR, "a fault in the service; its log has the cause under this request's id"
             )
         if failure and not status:
             self._metrics.count_refusal(failure.code)
@@ -94,4 +94,4 @@ class Gateway:
         valid = hmac.compare_digest(token.strip(), self._token) and scheme.lower() == b"bearer"
         if not valid and not _OPEN.fullmatch(path):
             cause = "the token is wrong" if header else "a token is needed"
-            raise AicpuError("UNAUTHORIZED", f"{cause}; send the header Authorization: Bearer <token>")
+            raise AicpuError(ErrorCode.UNAUTHORIZED, f"{cause}; send the header Authorization: Bearer <token>")

@@ -13,8 +13,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message
 
 from aicpu_engine.api.settings import Settings
-from aicpu_engine.errors import AicpuError
-from aicpu_engine.formats.source import GZIP_MAGIC, open_source, peek
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.formats.input_files import GZIP_MAGIC, open_input, peek
 from aicpu_engine.limits import setting_names
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class Jobs:
 
     def _unzipped(self, file: IO[bytes]) -> bytes:
         limits = self._settings.limits
-        with open_source(file, limits) as content:
+        with open_input(file, limits) as content:
             if content.seek(0, io.SEEK_END) > limits.max_body:
                 raise limits.exceeded("max_body", "the body's size in bytes after gunzip")
             content.seek(0)
@@ -81,7 +81,7 @@ class Jobs:
             if spool:
                 spool.close()
             if isinstance(error, OSError):
-                raise AicpuError("BUSY", f"the body cannot be stored in TMPDIR: {error.strerror}") from None
+                raise AicpuError(ErrorCode.BUSY, f"the body cannot be stored in TMPDIR: {error.strerror}") from None
             raise
         return spool or b"".join(chunks)
 
@@ -91,7 +91,7 @@ class Jobs:
             return await asyncio.wait_for(request.receive(), self._settings.body_timeout)
         except asyncio.TimeoutError:
             reason = f"the body stopped arriving; send it again, or raise {setting_names('body_timeout')}"
-            raise AicpuError("TIMEOUT", reason) from None
+            raise AicpuError(ErrorCode.TIMEOUT, reason) from None
 
     def _reserve(self, spool: IO[bytes], size: int) -> None:
         self._spools[spool] = size
@@ -99,7 +99,7 @@ class Jobs:
         room = _SPOOLED_BODIES * max(limits.max_body, limits.max_upload)
         if sum(size for file, size in self._spools.items() if not file.closed) > room:
             raise AicpuError(
-                "BUSY", f"too many large bodies are waiting; try again, or raise {setting_names('max_upload')}"
+                ErrorCode.BUSY, f"too many large bodies are waiting; try again, or raise {setting_names('max_upload')}"
             )
 
     async def _in_thread(self, body: bytes | IO[bytes], work: Callable[[IO[bytes]], T]) -> T:
@@ -109,7 +109,7 @@ class Jobs:
             pool = self._small if small else self._large
             if self._admitted[pool] >= self._settings.max_jobs + self._settings.max_waiting:
                 names = setting_names("max_waiting")
-                raise AicpuError("BUSY", f"too many requests are waiting; try again, or raise {names}")
+                raise AicpuError(ErrorCode.BUSY, f"too many requests are waiting; try again, or raise {names}")
             self._admitted[pool] += 1
             try:
                 file.seek(0)

@@ -4,7 +4,7 @@ import os
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
 
-from aicpu_engine.report.tally import Tally
+from aicpu_engine.pipeline.tally import Tally
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _SECONDS = (0.00025, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)

@@ -8,18 +8,18 @@ from fastapi import FastAPI
 from aicpu_engine.api import query
 from aicpu_engine.api.responses import PROBLEM_TYPE, Problem, error_problem
 from aicpu_engine.descriptors import parse_op
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.descriptor_json import Batch
 from aicpu_engine.kernels import trace
-from aicpu_engine.kernels.tree import Tree
+from aicpu_engine.kernels.tree import OppTree
 from aicpu_engine.limits import Limits
 from aicpu_engine.memory.records import Plan
 from aicpu_engine.ops import global_registry
 from aicpu_engine.ops.resolver import Resolver
-from aicpu_engine.report.descriptors import batch_json
-from aicpu_engine.report.options import Installation, Options
-from aicpu_engine.report.planning import Question, plan_source
-from aicpu_engine.report.run import size_source
+from aicpu_engine.pipeline.batch import batch_json
+from aicpu_engine.pipeline.options import Installation, Options
+from aicpu_engine.pipeline.plan import Question, plan_source
+from aicpu_engine.pipeline.size import size_source
 from aicpu_engine.results import OpResult, Refusal, Report
 from aicpu_engine.sizing.op import size_op
 
@@ -105,18 +105,18 @@ _WHERE = {
 }
 _OPEN = {"name": "pad_1", "type": "Pad", "outputs": [{"dtype": "float32", "shape": [4, -1, 16]}]}
 _SINGLE_OP = [{"op": "Abs", "output_desc": [{"format": "ND", "type": "float16", "shape": [8, 16]}]}]
-_NO_TREE = Tree(None, None, ())
+_NO_TREE = OppTree(None, None, ())
 _OPTIONS = Options(limits=Limits(), installation=Installation())
 _OPTIONS.installation.resolver = Resolver(_NO_TREE, global_registry)  # examples do not depend on what is installed
 
 _ERRORS = {
-    401: ("The token is missing or wrong.", "UNAUTHORIZED", "a token is needed"),
-    404: ("The path names no route.", "NOT_FOUND", "there is no route"),
-    413: ("The input passes a limit.", "TOO_LARGE", "the number of ops is over the limit of 250000"),
-    503: ("Too many large requests are waiting.", "BUSY", "too many requests are waiting"),
+    401: ("The token is missing or wrong.", ErrorCode.UNAUTHORIZED, "a token is needed"),
+    404: ("The path names no route.", ErrorCode.NOT_FOUND, "there is no route"),
+    413: ("The input passes a limit.", ErrorCode.TOO_LARGE, "the number of ops is over the limit of 250000"),
+    503: ("Too many large requests are waiting.", ErrorCode.BUSY, "too many requests are waiting"),
     422: (
         "The input or an option is wrong, or GE refuses the op.",
-        "INVALID_DESCRIPTOR",
+        ErrorCode.INVALID_DESCRIPTOR,
         "expected an integer",
     ),
 }

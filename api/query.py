@@ -6,10 +6,10 @@ from typing import Any
 from msgspec.structs import replace
 from starlette.requests import Request
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.shape_options import ShapeLimits
-from aicpu_engine.report.options import Options
-from aicpu_engine.report.planning import Question
+from aicpu_engine.pipeline.options import Options
+from aicpu_engine.pipeline.plan import Question
 from aicpu_engine.text import quoted, suggestion
 
 _BOOLS = {
@@ -70,14 +70,16 @@ def _parameters(request: Request, known: Parameters) -> dict[str, Any]:
         name = spelling.replace("-", "_")
         if name not in known:
             hint = suggestion(name, known) or f"; this route takes {', '.join(known)}"
-            raise AicpuError("INVALID_OPTION", f"unknown query parameter {quoted(spelling)}{hint}")
+            raise AicpuError(ErrorCode.INVALID_OPTION, f"unknown query parameter {quoted(spelling)}{hint}")
         kind = known[name][0]["type"]
         if kind == "array":
             options.setdefault(name, []).append(text)
         elif name in options:
-            raise AicpuError("INVALID_OPTION", f"the query parameter {name} is given twice")
+            raise AicpuError(ErrorCode.INVALID_OPTION, f"the query parameter {name} is given twice")
         elif kind == "boolean" and text.lower() not in _BOOLS:
-            raise AicpuError("INVALID_OPTION", f"the query parameter {name} is true or false, not {quoted(text)}")
+            raise AicpuError(
+                ErrorCode.INVALID_OPTION, f"the query parameter {name} is true or false, not {quoted(text)}"
+            )
         else:
             options[name] = _BOOLS[text.lower()] if kind == "boolean" else text
     return options

@@ -8,19 +8,22 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import quoted
 
 PROBLEM_TYPE = "application/problem+json"
-_STATUSES = {
-    "UNAUTHORIZED": 401,
-    "NOT_FOUND": 404,
-    "TIMEOUT": 408,
-    "TOO_LARGE": 413,
-    "INTERNAL_ERROR": 500,
-    "BUSY": 503,
+_STATUSES: dict[str, int] = {
+    ErrorCode.UNAUTHORIZED: 401,
+    ErrorCode.NOT_FOUND: 404,
+    ErrorCode.TIMEOUT: 408,
+    ErrorCode.TOO_LARGE: 413,
+    ErrorCode.INTERNAL_ERROR: 500,
+    ErrorCode.BUSY: 503,
 }
-_HEADERS = {"UNAUTHORIZED": {"WWW-Authenticate": "Bearer"}, "BUSY": {"Retry-After": "1"}}
+_HEADERS: dict[str, dict[str, str]] = {
+    ErrorCode.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
+    ErrorCode.BUSY: {"Retry-After": "1"},
+}
 _encode = msgspec.json.Encoder().encode
 
 

@@ -11,12 +11,12 @@ from aicpu_engine.api.settings import Settings
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.formats.descriptor_json import read_batch, read_one
 from aicpu_engine.kernels import trace
-from aicpu_engine.report.descriptors import batch_json, size_descriptor
-from aicpu_engine.report.options import Options
-from aicpu_engine.report.page import service_page
-from aicpu_engine.report.planning import plan_source
-from aicpu_engine.report.run import size_source
-from aicpu_engine.report.tally import Tally
+from aicpu_engine.pipeline.batch import batch_json, size_descriptor
+from aicpu_engine.pipeline.options import Options
+from aicpu_engine.pipeline.plan import plan_source
+from aicpu_engine.pipeline.size import size_source
+from aicpu_engine.pipeline.tally import Tally
+from aicpu_engine.render.page import service_page
 from aicpu_engine.results import Report
 
 

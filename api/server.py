@@ -23,7 +23,7 @@ from uvicorn.supervisors import Multiprocess
 from aicpu_engine.api.application import create_app
 from aicpu_engine.api.logs import log, logging_config
 from aicpu_engine.api.settings import Settings
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.limits import variable
 
 
@@ -91,7 +91,7 @@ def _stop_with(supervisor: multiprocessing.process.BaseProcess) -> None:
 
 def _check_tls(settings: Settings) -> None:
     if settings.tls_key and not settings.tls_cert:
-        raise AicpuError("INVALID_OPTION", "--tls-key needs --tls-cert")
+        raise AicpuError(ErrorCode.INVALID_OPTION, "--tls-key needs --tls-cert")
     if settings.tls_cert:
         try:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -103,7 +103,9 @@ def _check_tls(settings: Settings) -> None:
                 if isinstance(error, ssl.SSLError)
                 else error.strerror
             )
-            raise AicpuError("INVALID_OPTION", f"--tls-cert and --tls-key: cannot load {files}: {cause}") from None
+            raise AicpuError(
+                ErrorCode.INVALID_OPTION, f"--tls-cert and --tls-key: cannot load {files}: {cause}"
+            ) from None
 
 
 def _bind(settings: Settings, stack: ExitStack) -> socket.socket:
@@ -125,7 +127,7 @@ def _bind(settings: Settings, stack: ExitStack) -> socket.socket:
         if number == errno.EADDRINUSE:
             cause += f"; stop what is using it, or give another {'--uds' if settings.uds else '--port'}"
         place = settings.uds or f"{settings.host} port {settings.port}"
-        raise AicpuError("INVALID_OPTION", f"cannot listen on {place}: {cause}") from None
+        raise AicpuError(ErrorCode.INVALID_OPTION, f"cannot listen on {place}: {cause}") from None
 
 
 def _remove_if_stale(path: str) -> None:

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.limits import Limits, setting_names, variable
-from aicpu_engine.report.options import Installation
+from aicpu_engine.pipeline.options import Installation
 from aicpu_engine.text import quoted
 
 _Count = Annotated[int, msgspec.Meta(ge=1, le=1024)]
@@ -43,7 +43,7 @@ class Settings(msgspec.Struct, frozen=True):
     def load(cls) -> "Settings":
         if os.environ.get(variable("token"), "").isspace():
             raise AicpuError(
-                "INVALID_OPTION", "the token is only blanks; set one, or unset it", source=variable("token")
+                ErrorCode.INVALID_OPTION, "the token is only blanks; set one, or unset it", source=variable("token")
             )
         values = {}
         for field in msgspec.structs.fields(cls)[1:]:
@@ -57,7 +57,7 @@ class Settings(msgspec.Struct, frozen=True):
                 )
             except (msgspec.ValidationError, UnicodeError):
                 reason = f"expected {_EXPECTED.get(field.name, 'a whole number')}, found {quoted(text)}"
-                raise AicpuError("INVALID_OPTION", reason, source=setting_names(field.name)) from None
+                raise AicpuError(ErrorCode.INVALID_OPTION, reason, source=setting_names(field.name)) from None
         return cls(Limits.load(), **values)  # type: ignore[arg-type]
 
 

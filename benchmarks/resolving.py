@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from aicpu_engine import size_file
 from aicpu_engine.formats.descriptor_json import read_batch
 from aicpu_engine.limits import Limits
-from aicpu_engine.report.descriptors import batch_json
-from aicpu_engine.report.options import Installation, Options
+from aicpu_engine.pipeline.batch import batch_json
+from aicpu_engine.pipeline.options import Installation, Options
 from benchmarks.measure import Figure, mix, ratio, timed
 from tests.opp_trees import real_tree
 from tests.support import SAMPLES, encode

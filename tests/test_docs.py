@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from aicpu_engine.errors import ErrorCode
 from tests.support import ROOT, needs_program
 
 PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -44,6 +45,6 @@ def test_python(name, clone):
 
 def test_every_error_and_warning_code_is_documented():
     source = "".join(p.read_text("utf-8") for folder in ("aicpu_engine", "api") for p in (ROOT / folder).rglob("*.py"))
-    used = set(re.findall(r'(?:AicpuError|Notice|found\.append\()\(\s*"([A-Z_]+)"', source))
+    used = set(re.findall(r'(?:Notice|found\.append\()\(\s*"([A-Z_]+)"', source)) | set(ErrorCode.__members__)
     assert len(used) > 15
     assert {code for code in used if f"`{code}`" not in "".join(PAGES.values())} == set()

@@ -6,7 +6,7 @@ import click
 
 from aicpu_engine.cli.options import installation_options
 from aicpu_engine.cli.output import show_json, show_lines
-from aicpu_engine.report.options import Installation
+from aicpu_engine.pipeline.options import Installation
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -18,7 +18,7 @@ _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.
 def kernels(op_type: str | None, as_json: bool, **installed: Any) -> int:
     """Show which kernel GE finds for OP_TYPE, and every place searched. With no op, list all."""
     from aicpu_engine.kernels import trace
-    from aicpu_engine.report import kernel_tables
+    from aicpu_engine.render import kernel_tables
 
     tree = Installation(**installed).resolver.tree
     if op_type is None:
@@ -36,7 +36,7 @@ def kernels(op_type: str | None, as_json: bool, **installed: Any) -> int:
 def vendors(as_json: bool, **installed: Any) -> None:
     """Show the vendors in the order in which GE loads them, and what is wrong."""
     from aicpu_engine.kernels import trace
-    from aicpu_engine.report import kernel_tables
+    from aicpu_engine.render import kernel_tables
 
     found = trace.vendors(Installation(**installed).resolver.tree)
     show_json(found) if as_json else show_lines(kernel_tables.vendors_lines(found))

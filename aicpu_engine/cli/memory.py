@@ -10,7 +10,7 @@ import click
 from aicpu_engine.cli.options import read_options, reading_options
 from aicpu_engine.cli.output import show_json, show_lines
 from aicpu_engine.cli.progress import progress_bar
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 
 _EXAMPLES = """\b
 Examples:
@@ -33,8 +33,8 @@ Exit status: 0 planned; 1 an op was refused, or the budget is not met; 2 unreada
 @reading_options
 def memory(file: str, as_json: bool, html: str | None, **flags: Any) -> int:
     """Say whether the graph in FILE fits, and what takes the memory. FILE is as for `size`."""
-    from aicpu_engine.report.plan_table import plan_lines
-    from aicpu_engine.report.planning import Question, plan_source
+    from aicpu_engine.pipeline.plan import Question, plan_source
+    from aicpu_engine.render.plan_table import plan_lines
 
     if html and os.path.exists(html) and os.path.exists(file) and os.path.samefile(html, file):
         raise click.UsageError("--html names the input, which it would overwrite.")
@@ -44,13 +44,15 @@ def memory(file: str, as_json: bool, html: str | None, **flags: Any) -> int:
     with progress_bar(file) as progress, redirect_stdout(sys.stderr):  # a plugin may print
         plan = plan_source(sys.stdin.buffer if file == "-" else file, options, question, progress)
     if html:
-        from aicpu_engine.report.page import plan_page
+        from aicpu_engine.render.page import plan_page
 
         try:
             with click.open_file(html, "wb") as out:
                 out.write(plan_page(plan))
         except OSError as error:
-            raise AicpuError("INVALID_OPTION", f"cannot write {html}: {error.strerror}", source="--html") from None
+            raise AicpuError(
+                ErrorCode.INVALID_OPTION, f"cannot write {html}: {error.strerror}", source="--html"
+            ) from None
     if html != "-":
         show_json(plan) if as_json else show_lines(plan_lines(plan))
     return int(bool(plan.refused or (plan.budget and not plan.budget.fits)))

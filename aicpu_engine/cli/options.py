@@ -7,7 +7,7 @@ import click
 
 from aicpu_engine.formats.shape_options import ShapeLimits
 from aicpu_engine.limits import Limits
-from aicpu_engine.report.options import Installation, Options
+from aicpu_engine.pipeline.options import Installation, Options
 from aicpu_engine.text import binary_size
 
 Command = TypeVar("Command", bound=Callable[..., Any])

@@ -12,11 +12,11 @@ import click
 from aicpu_engine.cli.options import read_options, reading_options
 from aicpu_engine.cli.output import show_error, show_json, show_lines
 from aicpu_engine.cli.progress import progress_bar
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.folders import files_in, is_bystander
-from aicpu_engine.report.csv_rows import HEADER, csv_rows
-from aicpu_engine.report.options import Options
-from aicpu_engine.report.run import size_source
+from aicpu_engine.pipeline.options import Options
+from aicpu_engine.pipeline.size import size_source
+from aicpu_engine.render.csv_rows import HEADER, csv_rows
 from aicpu_engine.results import Report
 
 _EXAMPLES = """\b
@@ -75,7 +75,7 @@ def _reports(files: tuple[str, ...], options: Options) -> Iterator[Report | Aicp
                 found = True
                 yield report
         if not found:
-            yield AicpuError("EMPTY_INPUT", "the folder holds no dump, model or descriptor", source=file)
+            yield AicpuError(ErrorCode.EMPTY_INPUT, "the folder holds no dump, model or descriptor", source=file)
 
 
 def _read(file: str, options: Options) -> Report | AicpuError:
@@ -101,7 +101,7 @@ def _show_csv(report: Report, first: bool) -> None:
 
 
 def _show_table(report: Report, first: bool) -> None:
-    from aicpu_engine.report.table import table_lines  # it loads rich, which --json can do without
+    from aicpu_engine.render.table import table_lines  # it loads rich, which --json can do without
 
     if not first:
         print()

@@ -9,12 +9,12 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.ge.assembly import Assembly, Progress
 from aicpu_engine.formats.ge.wire import BYTES, VARINT, wire_fields
+from aicpu_engine.formats.input_files import InputFile, open_input, peek
 from aicpu_engine.formats.json_files import read_json
 from aicpu_engine.formats.shape_options import ShapeLimits
-from aicpu_engine.formats.source import Source, open_source, peek
 from aicpu_engine.graph import Graph
 from aicpu_engine.limits import Limits
 from aicpu_engine.results import Notice
@@ -48,9 +48,9 @@ class Importing(NamedTuple):
     resolver: Callable[[], "Resolver"]
 
 
-def read_graph(source: Source, limits: Limits, importing: Importing, progress: Progress | None = None) -> Graph:
+def read_graph(source: InputFile, limits: Limits, importing: Importing, progress: Progress | None = None) -> Graph:
     """Read a file in any format that we know. Raises AicpuError."""
-    with open_source(source, limits) as file:
+    with open_input(source, limits) as file:
         graph = _read(file, Assembly(limits, progress), importing)
     return replace(graph, notes=(*graph.notes, _IGNORED)) if any(importing.limits) and graph.format != ONNX else graph
 
@@ -63,7 +63,7 @@ def _read(file: IO[bytes], assembly: Assembly, importing: Importing) -> Graph:
             "this is a ZIP archive, such as an .om2 model, which is not read; "
             "build an .om with atc --mode=0, or give a graph dump (DUMP_GE_GRAPH=2)"
         )
-        raise AicpuError("UNSUPPORTED_FILE", reason)
+        raise AicpuError(ErrorCode.UNSUPPORTED_FILE, reason)
     is_json, is_dump = start[:1] in ("{", "[", ""), _PROTO_TEXT.match(start)
     may_be_binary = _CONTROL.search(start if is_json or is_dump else head.decode("latin-1"))
     kind = "om" if head.startswith(b"IMOD") else _message_kind(file) if may_be_binary else None
@@ -71,7 +71,7 @@ def _read(file: IO[bytes], assembly: Assembly, importing: Importing) -> Graph:
     if kind == ONNX:
         if not all(map(find_spec, ("onnx", "onnx_shape_inference"))):
             reason = "ONNX models need the extra [onnx]: run pip install '.[onnx]' in a clone of aicpu-engine"
-            raise AicpuError("MISSING_EXTRA", reason)
+            raise AicpuError(ErrorCode.MISSING_EXTRA, reason)
         from aicpu_engine.formats.onnx.reader import read_onnx
 
         return read_onnx(file, assembly, importing.limits, importing.resolver())
@@ -85,7 +85,7 @@ def _read(file: IO[bytes], assembly: Assembly, importing: Importing) -> Graph:
         from aicpu_engine.formats.ge.dumps import read_text
 
         return read_text(file, assembly)
-    raise AicpuError("UNKNOWN_FORMAT", f"line 1, column 1: expected {_FORMATS}")
+    raise AicpuError(ErrorCode.UNKNOWN_FORMAT, f"line 1, column 1: expected {_FORMATS}")
 
 
 def _message_kind(file: IO[bytes]) -> str | None:
@@ -102,6 +102,6 @@ def _message_kind(file: IO[bytes]) -> str | None:
     kind = kinds[-1] if _OPSET_FIELD in numbers else kinds[0]
     if fields[-1].end > size and fields[-1].number:
         raise AicpuError(
-            "DAMAGED_FILE", f"this looks like an .{kind} model, but it is truncated; export or copy it again"
+            ErrorCode.DAMAGED_FILE, f"this looks like an .{kind} model, but it is truncated; export or copy it again"
         )
     return kind

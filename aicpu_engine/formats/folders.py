@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from aicpu_engine.errors import AicpuError
-from aicpu_engine.kernels.files import file_error
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.files import file_error
 
 _MEANT_AS_INPUT = re.compile(r"ge_(proto|onnx)_.*|.*\.(om2?|air|onnx|pbtxt)(\.gz)?", re.IGNORECASE | re.DOTALL)
 
@@ -29,8 +29,10 @@ def files_in(folder: str) -> Iterator[str | AicpuError]:
 def is_bystander(path: str, error: AicpuError) -> bool:
     """Whether a file that could not be read is something else that lies in the folder, such as a log."""
     name = os.path.basename(path)
-    is_prose = error.code == "SYNTAX_ERROR" and not re.search(r"\.(jsonl?|txt)(\.gz)?$", name, re.IGNORECASE)
-    return (is_prose or error.code in ("UNKNOWN_FORMAT", "EMPTY_INPUT")) and not _MEANT_AS_INPUT.fullmatch(name)
+    is_prose = error.code == ErrorCode.SYNTAX_ERROR and not re.search(r"\.(jsonl?|txt)(\.gz)?$", name, re.IGNORECASE)
+    return (
+        is_prose or error.code in (ErrorCode.UNKNOWN_FORMAT, ErrorCode.EMPTY_INPUT)
+    ) and not _MEANT_AS_INPUT.fullmatch(name)
 
 
 def _natural(name: str) -> tuple[list[str | int], str]:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats import descriptor_json, single_op
 from aicpu_engine.formats.ge.assembly import Assembly
 from aicpu_engine.formats.json_text import parse_values, to_text
@@ -23,7 +23,7 @@ def read_json(data: bytes, assembly: Assembly) -> Graph:
     try:
         values = parse_values(text, limits)
     except AicpuError as error:
-        if error.code == "TOO_LARGE" or not (values := _parse_each_line(text, limits)):
+        if error.code == ErrorCode.TOO_LARGE or not (values := _parse_each_line(text, limits)):
             raise
     if len(values) > 1:
         nodes = (descriptor_json.node_of(value, limits, f"line {line}") for line, value in values)
@@ -41,7 +41,7 @@ def read_json(data: bytes, assembly: Assembly) -> Graph:
     if descriptor_json.is_batch(document) or (isinstance(document, list) and any(map(_is_descriptor, document))):
         return descriptor_json.batch_graph(descriptor_json.batch_of(document, limits))
     reason = 'this JSON describes no op: expected descriptors (with "type" and "outputs") or JSON from ATC'
-    raise AicpuError("UNKNOWN_FORMAT", reason)
+    raise AicpuError(ErrorCode.UNKNOWN_FORMAT, reason)
 
 
 def _is_descriptor(value: Any) -> bool:

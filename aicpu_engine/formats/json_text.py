@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from aicpu_engine.descriptors import invalid
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.limits import Limits
 from aicpu_engine.text import decode_text, quoted
 
@@ -37,9 +37,9 @@ def to_text(data: bytes) -> str:
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(error.encoding, "replace")
         reason = f"the text is not valid {error.encoding.upper()}; save it as UTF-8"
-        raise AicpuError("SYNTAX_ERROR", reason, source=place(before, len(before))) from None
+        raise AicpuError(ErrorCode.SYNTAX_ERROR, reason, source=place(before, len(before))) from None
     if not text.strip():
-        raise AicpuError("EMPTY_INPUT", "the input is empty")
+        raise AicpuError(ErrorCode.EMPTY_INPUT, "the input is empty")
     return text
 
 
@@ -64,13 +64,13 @@ def parse_values(text: str, limits: Limits, first_line: int = 1) -> list[tuple[i
             reason = f"invalid JSON: {error.msg.removesuffix(' at')}"
             if not text[error.pos :].strip():
                 reason += "; the text ends too early"
-            raise AicpuError("SYNTAX_ERROR", reason, source=place(text, error.pos, first_line)) from None
+            raise AicpuError(ErrorCode.SYNTAX_ERROR, reason, source=place(text, error.pos, first_line)) from None
         except RecursionError:
             raise limits.exceeded("max_nesting", "the nesting depth") from None
         except ValueError:  # Python refuses to convert thousands of digits
             digits = re.search(r"[0-9]{640}", text)
             where = place(text, digits.start() if digits else start, first_line)
-            raise AicpuError("SYNTAX_ERROR", "the number is far too large for int64", source=where) from None
+            raise AicpuError(ErrorCode.SYNTAX_ERROR, "the number is far too large for int64", source=where) from None
         values.append((line, value))
         if len(values) > limits.max_ops:
             raise limits.exceeded("max_ops", "the number of ops")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from aicpu_engine.descriptors import INT64_MAX
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import quoted
 
 Span = tuple[int, int]  # a high of -1 is open
@@ -25,7 +25,7 @@ class ShapeLimits(NamedTuple):
 
 
 def bad_option(flag: str, reason: str) -> AicpuError:
-    return AicpuError("INVALID_OPTION", reason, source=flag)
+    return AicpuError(ErrorCode.INVALID_OPTION, reason, source=flag)
 
 
 def _span(text: str, flag: str) -> Span:

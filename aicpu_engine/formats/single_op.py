@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_field, parse_list, parse_object, parse_text
-from aicpu_engine.errors import AicpuError, KeyPath
+from aicpu_engine.errors import AicpuError, ErrorCode, KeyPath
 from aicpu_engine.formats.descriptor_json import check_count
 from aicpu_engine.formats.json_text import check_ranks, check_structure
 from aicpu_engine.formats.single_op_parts import atc_refuses, read_attrs, read_tensor
@@ -35,7 +35,7 @@ def read(document: Any, limits: Limits) -> Graph:
             "this is an op definition (for msopgen), which has no shapes and so no sizes; "
             'give a single-op JSON or msopst case file, in which each tensor has a "shape"'
         )
-        raise AicpuError("NO_SHAPES", reason)
+        raise AicpuError(ErrorCode.NO_SHAPES, reason)
     is_cases = any(isinstance(entry, dict) and "case_name" in entry for entry in entries) or any(
         isinstance(tensor.get("type"), list) for tensor in tensors
     )

@@ -16,7 +16,7 @@ from aicpu_engine.descriptors import (
     parse_text,
 )
 from aicpu_engine.dtypes import DataType, find_dtype, parse_dtype
-from aicpu_engine.errors import AicpuError, KeyPath, path_text
+from aicpu_engine.errors import AicpuError, ErrorCode, KeyPath, path_text
 from aicpu_engine.formats.ge.layouts import FORMAT_NAMES
 from aicpu_engine.text import counted, dims_text, quoted, suggestion
 
@@ -32,7 +32,7 @@ _NO_FORMAT = ("RESERVED", "FORMAT_RESERVED", "UNDEFINED")
 
 
 def atc_refuses(reason: str, *path: str | int) -> AicpuError:
-    return AicpuError("INVALID_SINGLE_OP", f"ATC refuses this: {reason}", path)
+    return AicpuError(ErrorCode.INVALID_SINGLE_OP, f"ATC refuses this: {reason}", path)
 
 
 def read_tensor(
@@ -49,7 +49,7 @@ def read_tensor(
     if column and isinstance(spelling, list):
         if len(spelling) not in (1, column[1]):
             reason = f"{counted(len(spelling), 'dtype')} listed, but the case has {column[1]}; list one, or all"
-            raise AicpuError("INVALID_SINGLE_OP", reason, ("type",))
+            raise AicpuError(ErrorCode.INVALID_SINGLE_OP, reason, ("type",))
         spelling = spelling[column[0] % len(spelling)]
     if column and isinstance(layout, list):
         layout = layout[column[0] % len(layout)] if layout else None

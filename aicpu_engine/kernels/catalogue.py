@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, NoReturn
 import msgspec
 
 from aicpu_engine.dtypes import DataType, find_dtype
-from aicpu_engine.errors import AicpuError
-from aicpu_engine.kernels.files import FilePath, read_bytes
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.files import FilePath, read_bytes
 from aicpu_engine.kernels.op_info import RULES, bad_field, check_op_info
 from aicpu_engine.kernels.op_ini import parse_ini
 from aicpu_engine.sizing.helpers import dtype_set
@@ -61,11 +61,13 @@ def parse_json(data: bytes) -> dict[str, Entry]:
         document = json.loads(data.removeprefix(codecs.BOM_UTF8).decode(), parse_constant=refuse)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise AicpuError("SYNTAX_ERROR", f"invalid JSON: {error.msg.removesuffix(' at')}", source=place) from None
+        raise AicpuError(
+            ErrorCode.SYNTAX_ERROR, f"invalid JSON: {error.msg.removesuffix(' at')}", source=place
+        ) from None
     except UnicodeDecodeError:
-        raise AicpuError("SYNTAX_ERROR", "invalid JSON: the text is not UTF-8") from None
+        raise AicpuError(ErrorCode.SYNTAX_ERROR, "invalid JSON: the text is not UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise AicpuError("SYNTAX_ERROR", f"invalid JSON: {error}") from None
+        raise AicpuError(ErrorCode.SYNTAX_ERROR, f"invalid JSON: {error}") from None
     return _entries(document)
 
 

@@ -5,7 +5,7 @@ from glob import escape, glob
 from typing import NamedTuple
 
 from aicpu_engine.errors import AicpuError
-from aicpu_engine.kernels.files import read_bytes
+from aicpu_engine.files import read_bytes
 from aicpu_engine.results import Notice
 from aicpu_engine.text import quoted
 

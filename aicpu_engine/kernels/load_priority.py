@@ -5,8 +5,8 @@ import re
 import warnings
 from typing import NamedTuple
 
-from aicpu_engine.errors import AicpuError
-from aicpu_engine.kernels.files import FilePath, read_bytes
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.files import FilePath, read_bytes
 from aicpu_engine.text import decode_text, printable, quoted
 
 _KEY = "load_priority"
@@ -32,7 +32,7 @@ def read_load_priority(path: FilePath, *, verbatim: bool = False) -> list[str]:
     reading = as_ge_reads(data) if verbatim else as_meant(data)
     if reading.vendors is None:
         reason = f'no "=" on the line; write {_KEY}=vendor_a,vendor_b'
-        raise AicpuError("INVALID_CONFIG", reason, source=f"{os.fspath(path)}: line {reading.line}")
+        raise AicpuError(ErrorCode.INVALID_CONFIG, reason, source=f"{os.fspath(path)}: line {reading.line}")
     if not verbatim and (difference := misreading(data)):
         warnings.warn(printable(f"{os.fspath(path)}: {difference}"), UserWarning, stacklevel=2)
     return reading.vendors

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import quoted
 
 _Rule = tuple[str, Callable[[str], object]]
@@ -43,7 +43,7 @@ _MAY_BE_EMPTY = {"opsFlag", "slicePattern"}
 
 
 def bad_field(reason: str, *path: str) -> AicpuError:
-    return AicpuError("INVALID_CATALOGUE", reason, path)
+    return AicpuError(ErrorCode.INVALID_CATALOGUE, reason, path)
 
 
 def check_op_info(info: Mapping[str, Any]) -> None:
@@ -55,4 +55,6 @@ def check_op_info(info: Mapping[str, Any]) -> None:
         if key not in info or (isinstance(value, str) and (is_valid(value) or (not value and key in _MAY_BE_EMPTY))):
             continue
         reason = f"expected {expected}{'' if isinstance(value, str) else ', in quotes'}, found {quoted(value)}"
-        raise AicpuError("SYNTAX_ERROR" if key in _SILENT else "INVALID_CATALOGUE", reason, ("opInfo", key))
+        raise AicpuError(
+            ErrorCode.SYNTAX_ERROR if key in _SILENT else ErrorCode.INVALID_CATALOGUE, reason, ("opInfo", key)
+        )

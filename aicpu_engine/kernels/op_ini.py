@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.kernels.engines import CUSTOM
 from aicpu_engine.text import quoted
 
@@ -18,11 +18,11 @@ def parse_ini(text: str) -> dict[str, Any]:
         elif equals and not line.startswith(("#", ";")):
             if groups is None or key.count(".") != 1:
                 reason = f"expected group.field=value under an [OpType] line, found {quoted(line)}"
-                raise AicpuError("SYNTAX_ERROR", reason, source=f"line {number}")
+                raise AicpuError(ErrorCode.SYNTAX_ERROR, reason, source=f"line {number}")
             group, field = key.strip().split(".")
             groups.setdefault(group, {})[field] = value.strip()
     if not ops:
-        raise AicpuError("SYNTAX_ERROR", "expected a catalogue in JSON, or an .ini with an [OpType] line")
+        raise AicpuError(ErrorCode.SYNTAX_ERROR, "expected a catalogue in JSON, or an .ini with an [OpType] line")
     for op in ops.values():
         if op.get("opInfo", {}).get("opKernelLib") == CUSTOM:
             op["opInfo"]["userDefined"] = "True"

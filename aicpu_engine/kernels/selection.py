@@ -6,8 +6,8 @@ from itertools import takewhile
 from aicpu_engine.descriptors import OpDesc, TensorDesc
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.kernels.catalogue import Entry, Port
+from aicpu_engine.kernels.catalogue_files import CatalogueFile
 from aicpu_engine.kernels.engines import HOST, TF
-from aicpu_engine.kernels.places import Place
 from aicpu_engine.results import Kernel
 
 _OMITTED = DataType.DT_UNDEFINED
@@ -22,7 +22,7 @@ def dtypes_text(dtypes: frozenset[DataType]) -> str:
 class Candidate:
     """The entry that an engine holds for an op type."""
 
-    def __init__(self, engine: str, place: Place, entry: Entry, packs_cpu_kernels: bool) -> None:
+    def __init__(self, engine: str, place: CatalogueFile, entry: Entry, packs_cpu_kernels: bool) -> None:
         self.place, self.entry = place, entry
         self.kernel = Kernel(place.lib, engine, place.vendor, entry.shape_type)
         packed = entry.user_defined or (packs_cpu_kernels and entry.kernel_so in _PACKED_IN_MODEL)

@@ -5,9 +5,9 @@ from typing import Literal
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.kernels.catalogue import Entry, Port
+from aicpu_engine.kernels.catalogue_files import CatalogueFile, Status
 from aicpu_engine.kernels.engines import CUSTOM
-from aicpu_engine.kernels.places import Place, Status
-from aicpu_engine.kernels.tree import OPP_PATH, Tree
+from aicpu_engine.kernels.tree import OPP_PATH, OppTree
 from aicpu_engine.results import Kernel, Notice, Record
 from aicpu_engine.text import printable, suggestion
 
@@ -76,11 +76,11 @@ class Vendors(Record):
     warnings: list[Notice]
 
 
-def _problems(tree: Tree) -> list[Notice]:
+def _problems(tree: OppTree) -> list[Notice]:
     return [*tree.problems, *([NO_TREE] if tree.is_empty else [])]
 
 
-def _typos(place: Place, entries: Iterable[tuple[str, Entry]]) -> list[Notice]:
+def _typos(place: CatalogueFile, entries: Iterable[tuple[str, Entry]]) -> list[Notice]:
     return [Notice("CATALOGUE_TYPO", None, f"{place.file}: {op}: {typo}") for op, e in entries for typo in e.typos]
 
 
@@ -88,7 +88,7 @@ def _ports(ports: Iterable[Port]) -> list[PortTypes]:
     return [PortTypes(key, name, sorted(dtypes - {DataType.DT_UNDEFINED})) for key, name, dtypes in ports]
 
 
-def trace(tree: Tree, op_type: str) -> Trace:
+def trace(tree: OppTree, op_type: str) -> Trace:
     candidates = tree.candidates.get(op_type, [])
     winner = next((candidate for candidate in candidates if not candidate.refuses_all), None)
     answer = Trace(printable(op_type), winner.kernel if winner else None, [], [], AI_CORE_FIRST, _problems(tree))
@@ -121,12 +121,12 @@ def trace(tree: Tree, op_type: str) -> Trace:
     return answer
 
 
-def listing(tree: Tree) -> Listing:
+def listing(tree: OppTree) -> Listing:
     ops = [Listed(op_type, [found.kernel for found in tree.candidates[op_type]]) for op_type in sorted(tree.candidates)]
     return Listing(ops, "GE asks AI Core first, so these are the kernels if an op runs on AICPU.", _problems(tree))
 
 
-def vendors(tree: Tree) -> Vendors:
+def vendors(tree: OppTree) -> Vendors:
     places = [place for _, place in tree.search_order()]
     return Vendors(
         tree.opp_path and printable(tree.opp_path),

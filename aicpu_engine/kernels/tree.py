@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.files import FilePath
 from aicpu_engine.kernels.catalogue import read_catalogue
+from aicpu_engine.kernels.catalogue_files import CatalogueFile, read_place
 from aicpu_engine.kernels.engines import AICPU, CUSTOM, ENGINE_OF, HOST, TF, Engines, find_init_conf, read_init_conf
-from aicpu_engine.kernels.files import FilePath
-from aicpu_engine.kernels.places import Place, read_place
 from aicpu_engine.kernels.selection import Candidate
 from aicpu_engine.kernels.vendors import CUSTOM_PATH, custom_places
 from aicpu_engine.results import Notice
@@ -21,7 +21,7 @@ _BUILT_IN = {
 }
 
 
-class Tree:
+class OppTree:
     """All that GE would search. `candidates` holds, for each op type, one entry for each engine that lists it."""
 
     def __init__(self, opp_path: str | None, custom_path: str | None, files: Sequence[str]) -> None:
@@ -48,7 +48,7 @@ class Tree:
                 if not found or found[-1].kernel.engine != engine:
                     found.append(Candidate(engine, place, entry, self.engines.packs_cpu_kernels))
 
-    def search_order(self) -> Iterator[tuple[str, Place]]:
+    def search_order(self) -> Iterator[tuple[str, CatalogueFile]]:
         """Yield each place with its engine, cheapest engine first; last, with no engine, those that none uses."""
         unused = set(ENGINE_OF)
         for engine, libs in self.engines.libs.items():
@@ -58,19 +58,19 @@ class Tree:
         yield from (("", place) for place in self.places if place.lib in unused)
 
 
-def _given(file: str, problems: list[Notice]) -> list[Place]:
+def _given(file: str, problems: list[Notice]) -> list[CatalogueFile]:
     """A file named by the user stands ahead of the tree's files for the lib that each entry names."""
-    places: dict[str, Place] = {}
+    places: dict[str, CatalogueFile] = {}
     for op_type, entry in read_catalogue(file).items():
         lib = entry.lib if entry.lib in ENGINE_OF else CUSTOM
         if entry.lib not in ("", lib):
             message = f"{file}: {op_type} names the unknown lib {quoted(entry.lib)}, and is taken for {CUSTOM}."
             problems.append(Notice("CATALOGUE_TYPO", None, message))
-        places.setdefault(lib, Place(lib, None, printable(file), "loaded")).entries[op_type] = entry
+        places.setdefault(lib, CatalogueFile(lib, None, printable(file), "loaded")).entries[op_type] = entry
     return list(places.values())
 
 
-def _built_in(opp_path: str, problems: list[Notice]) -> list[Place]:
+def _built_in(opp_path: str, problems: list[Notice]) -> list[CatalogueFile]:
     places = []
     for lib, file in _BUILT_IN.items():
         new, old = (os.path.join(opp_path, stem, file) for stem in ("built-in/op_impl", "op_impl/built-in"))
@@ -88,23 +88,23 @@ def _built_in(opp_path: str, problems: list[Notice]) -> list[Place]:
     return places
 
 
-_loaded: dict[tuple[object, ...], tuple[Tree, list[object]]] = {}
+_loaded: dict[tuple[object, ...], tuple[OppTree, list[object]]] = {}
 
 
-def load_tree(opp_path: FilePath | None = None, files: Sequence[FilePath] = ()) -> Tree:
+def load_tree(opp_path: FilePath | None = None, files: Sequence[FilePath] = ()) -> OppTree:
     """Return the tree at `opp_path`, or that of GE's variables. It is read again only if one of its files changed."""
     if opp_path and not os.path.isdir(opp_path):
-        raise AicpuError("FILE_NOT_FOUND", "--opp-path is no folder", source=os.fspath(opp_path))
+        raise AicpuError(ErrorCode.FILE_NOT_FOUND, "--opp-path is no folder", source=os.fspath(opp_path))
     root = os.fspath(opp_path) if opp_path else os.environ.get(OPP_PATH) or None
     key = (root, os.environ.get(CUSTOM_PATH), tuple(os.fspath(file) for file in files))
     tree, stamps = _loaded.get(key, (None, None))
     if tree is None or stamps != _stamps(tree):
-        tree = Tree(*key)
+        tree = OppTree(*key)
         _loaded[key] = tree, _stamps(tree)
     return tree
 
 
-def _stamps(tree: Tree) -> list[object]:
+def _stamps(tree: OppTree) -> list[object]:
     others = [f"{tree.opp_path}/{name}" for name in (".", "vendors", "vendors/config.ini")] if tree.opp_path else []
     stamps: list[object] = []
     for path in (*(place.file for place in tree.places), tree.engines.file or "", *others):

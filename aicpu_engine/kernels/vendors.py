@@ -3,11 +3,11 @@
 import os
 from glob import escape, glob
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.files import read_bytes
+from aicpu_engine.kernels.catalogue_files import CatalogueFile, read_place
 from aicpu_engine.kernels.engines import CUSTOM
-from aicpu_engine.kernels.files import read_bytes
 from aicpu_engine.kernels.load_priority import as_ge_reads, as_meant, misreading
-from aicpu_engine.kernels.places import Place, read_place
 from aicpu_engine.results import Notice
 from aicpu_engine.text import quoted, suggestion
 
@@ -17,13 +17,13 @@ _OLD_LAYOUT = "op_impl/custom/cpu/config/cust_aicpu_kernel.json"
 _BUILT_IN_CUSTOM = "built-in/op_impl/aicpu/config"
 
 
-def custom_places(opp_path: str | None, custom_path: str | None, problems: list[Notice]) -> list[Place]:
+def custom_places(opp_path: str | None, custom_path: str | None, problems: list[Notice]) -> list[CatalogueFile]:
     """Return every custom catalogue. The first that is loaded and defines an op wins."""
     folders = [folder for folder in (custom_path or "").split(":") if folder]
     if custom_path is not None and not folders:
         problems.append(Notice("GE_FAILS", None, f"{CUSTOM_PATH} names no folder, so GE fails to start. Unset it."))
     places = [_vendor(os.path.basename(os.path.abspath(path)), path, CUSTOM_PATH, problems) for path in folders]
-    unloaded: list[Place] = []
+    unloaded: list[CatalogueFile] = []
     if opp_path:
         vendors = os.path.join(opp_path, "vendors")
         listed, meant = _load_priority(vendors, problems)
@@ -44,7 +44,7 @@ def _load_priority(vendors: str, problems: list[Notice]) -> tuple[list[str], lis
     try:
         data = read_bytes(path)
     except AicpuError as error:
-        if error.code == "FILE_UNREADABLE":
+        if error.code == ErrorCode.FILE_UNREADABLE:
             message = (
                 f"{error.detail}. GE takes it for missing and loads no vendor from it. Make it a file that the "
                 "compiling user can read, as with chmod a+r."
@@ -60,7 +60,7 @@ def _load_priority(vendors: str, problems: list[Notice]) -> tuple[list[str], lis
     return list(dict.fromkeys(listed.vendors or [])), meant.vendors or []
 
 
-def _vendor(name: str, folder: str, source: str, problems: list[Notice]) -> Place:
+def _vendor(name: str, folder: str, source: str, problems: list[Notice]) -> CatalogueFile:
     place = read_place(CUSTOM, name, folder, _IN_VENDOR)
     if not os.path.isdir(folder):
         near = suggestion(name, _folders(os.path.dirname(folder))) or "."
@@ -85,7 +85,7 @@ def _folders(parent: str) -> list[str]:
     return sorted(os.path.basename(path[:-1]) for path in glob(f"{escape(parent)}/*/"))
 
 
-def _unlisted(vendors: str, known: list[str], meant: list[str], problems: list[Notice]) -> list[Place]:
+def _unlisted(vendors: str, known: list[str], meant: list[str], problems: list[Notice]) -> list[CatalogueFile]:
     seen = {os.path.realpath(path) for path in known if "\0" not in path}
     places = []
     names = [name for name in _folders(vendors) if name != "config.ini"]
@@ -100,7 +100,7 @@ def _unlisted(vendors: str, known: list[str], meant: list[str], problems: list[N
     return places
 
 
-def _fallbacks(opp_path: str, has_vendors: bool, has_custom_path: bool) -> list[Place]:
+def _fallbacks(opp_path: str, has_vendors: bool, has_custom_path: bool) -> list[CatalogueFile]:
     """Without listed vendors GE takes CANN's own custom ops, the last file winning, or else the old layout's file."""
     files = sorted(glob(f"{escape(opp_path)}/{_BUILT_IN_CUSTOM}/aicpu_*.json"), reverse=True)
     shipped = [read_place(CUSTOM, None, file) for file in files if os.path.isfile(file)]
@@ -116,7 +116,7 @@ def _fallbacks(opp_path: str, has_vendors: bool, has_custom_path: bool) -> list[
     return shipped if old.status == "missing" else [*shipped, old.withhold("ignored", f"{rival} takes its place")]
 
 
-def _drop_after_invalid_json(places: list[Place], problems: list[Notice]) -> None:
+def _drop_after_invalid_json(places: list[CatalogueFile], problems: list[Notice]) -> None:
     broken = next((at for at, place in enumerate(places) if place.status == "invalid_json"), None)
     if broken is None:
         return

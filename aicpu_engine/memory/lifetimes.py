@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from aicpu_engine.dtypes import DataType
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.graph import Edge, Graph, Node
 from aicpu_engine.memory.records import PlannedTensor
 from aicpu_engine.memory.schedule import WEIGHTS, Schedule
@@ -37,7 +37,9 @@ class Inventory:
             if isinstance(node, Refusal):
                 self._refuse(node.name or f"#{index}", node.error.code, node.error.detail)
             elif node.op.outputs is None:
-                fault = node.locate(node.error or AicpuError("CANNOT_INFER", "no outputs; give them, or --resolve"))
+                fault = node.locate(
+                    node.error or AicpuError(ErrorCode.CANNOT_INFER, "no outputs; give them, or --resolve")
+                )
                 self._refuse(op_label(node, index), fault.code, fault.detail)
             else:
                 self._add(index, node)

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-_FEW = 500  # up to this many blocks, other orders are tried too
+_MAX_BLOCKS_TO_REORDER = 500
 _SHUFFLES = 12
-_PATIENCE = 48
+_MAX_GAPS_SKIPPED = 48
 
 
 class Block(NamedTuple):
@@ -45,7 +45,7 @@ def _orders(blocks: Sequence[Block]) -> Iterator[list[int]]:
         return sorted(range(len(blocks)), key=lambda index: (-weights[index], blocks[index].first))
 
     yield by([size for size, _, _ in blocks])
-    if len(blocks) <= _FEW:
+    if len(blocks) <= _MAX_BLOCKS_TO_REORDER:
         yield by([size * (last - first + 1) for size, first, last in blocks])
         yield by([0] * len(blocks))
         rng = random.Random(0)
@@ -98,7 +98,7 @@ def _lowest_gap(taken: list[list[int]], size: int) -> int:
             while at & 1 or (at < len(ends) and ends[at] < offset + size):
                 at = (at | 1) + 1
                 offset, skipped = ends[at - 1], skipped + 1
-                if skipped > _PATIENCE:
+                if skipped > _MAX_GAPS_SKIPPED:
                     return max(ends[-1] for ends in taken)
     return offset
 

@@ -7,7 +7,7 @@ import msgspec
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc
 from aicpu_engine.dtypes import DataType, parse_dtype
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import quoted
 
 Creator = Callable[[], object]
@@ -36,14 +36,16 @@ class DeleteInput(NamedTuple):
 
 def choice(name: str, value: Any, literal: Any) -> Any:
     if value not in get_args(literal):
-        raise AicpuError("INVALID_VALUE", f"{name} is one of {', '.join(get_args(literal))}, not {quoted(value)}")
+        raise AicpuError(
+            ErrorCode.INVALID_VALUE, f"{name} is one of {', '.join(get_args(literal))}, not {quoted(value)}"
+        )
     return value
 
 
 def port_sets(ports: Iterable[Any], parse: Callable[[Any], Any]) -> tuple[frozenset[Any] | None, ...]:
     """Read, for each port, one value, a collection of them, or None for any."""
     if isinstance(ports, str):
-        raise AicpuError("INVALID_VALUE", f"expected a list with an item for each port, found {quoted(ports)}")
+        raise AicpuError(ErrorCode.INVALID_VALUE, f"expected a list with an item for each port, found {quoted(ports)}")
     several = (list, tuple, set, frozenset)
     return tuple(None if p is None else frozenset(map(parse, p if isinstance(p, several) else [p])) for p in ports)
 

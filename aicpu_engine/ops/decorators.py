@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from aicpu_engine.dtypes import parse_dtype
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.ops.declarations import (
     Creator,
     DeleteInput,
@@ -45,7 +45,7 @@ def register_op(
     The first registration of a type stays, and a later one issues a UserWarning.
     """
     if shape_type not in (None, 1, 2, 3, 4):
-        raise AicpuError("INVALID_VALUE", f"shape_type is 1, 2, 3 or 4, not {quoted(shape_type)}")
+        raise AicpuError(ErrorCode.INVALID_VALUE, f"shape_type is 1, 2, 3 or 4, not {quoted(shape_type)}")
     for change in input_changes:
         if not isinstance(change, DeleteInput):
             choice("the part of a MoveInput", getattr(change, "part", change), Part)
@@ -66,17 +66,17 @@ def register_op(
 def register_kernel(op_type: str, signature: Signature, *, registry: Registry | None = None) -> Callable[[C], C]:
     """Register one implementation of an op. Its `infer`, `update` and `workspace` stand in for the op's own."""
     if not isinstance(signature, Signature):
-        raise AicpuError("INVALID_VALUE", f"expected a Signature, found {quoted(signature)}")
+        raise AicpuError(ErrorCode.INVALID_VALUE, f"expected a Signature, found {quoted(signature)}")
     return _decorator(op_type, lambda creator: Implementation(op_type, signature, creator), registry)
 
 
 def _decorator(op_type: str, declare: Callable[[Creator], Declared], registry: Registry | None) -> Callable[[C], C]:
     if not isinstance(op_type, str) or not op_type:
-        raise AicpuError("INVALID_VALUE", 'give the op\'s type first, as in @register_op("MyOp")')
+        raise AicpuError(ErrorCode.INVALID_VALUE, 'give the op\'s type first, as in @register_op("MyOp")')
 
     def decorate(creator: C) -> C:
         if not callable(creator):
-            raise AicpuError("INVALID_VALUE", f"the creator of {op_type} must be a class or a function")
+            raise AicpuError(ErrorCode.INVALID_VALUE, f"the creator of {op_type} must be a class or a function")
         if registry is None and guard.collected is not None:
             guard.collected.append(declare(creator))
         elif clash := (registry or global_registry)._add(declare(creator)):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.graph import Graph, Node
 from aicpu_engine.ops.lowering import Step, complete
 from aicpu_engine.ops.resolver import Resolver
@@ -64,7 +64,7 @@ def _inferred(op: OpDesc, resolver: Resolver, uninferred: bool) -> Step | None:
     try:
         step = complete(replace(op, outputs=None), resolver.registry)
     except AicpuError as error:
-        if error.code == "PLUGIN_FAILED":
+        if error.code == ErrorCode.PLUGIN_FAILED:
             raise
         return None
     outputs = step.op.outputs

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 
 
 class Instances:
@@ -20,7 +20,9 @@ class Instances:
         with self._changed:
             while op_type in self._makers:
                 if self._depends_on(op_type, me):
-                    raise AicpuError("PLUGIN_FAILED", f"the creator of {op_type} needs the instance that it is making")
+                    raise AicpuError(
+                        ErrorCode.PLUGIN_FAILED, f"the creator of {op_type} needs the instance that it is making"
+                    )
                 self._awaited[me] = op_type
                 self._changed.wait()
                 del self._awaited[me]

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_object, parse_tensors
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.ops.declarations import Registration
 from aicpu_engine.ops.registry import Registry
 from aicpu_engine.ops.rules import Rules, change_inputs, filled
@@ -44,7 +44,7 @@ def _completed(op: OpDesc, rules: Rules) -> Step:
 def lower(op: OpDesc, registry: Registry, mapped: Registration | None = None, depth: int = 0) -> Lowered:
     """Return the GE ops that an op becomes. Its type is a GE type or else an origin type, as `mapped` can insist."""
     if depth > _DEEPEST:
-        raise AicpuError("PLUGIN_FAILED", f"{op.type}.expand goes on expanding, past {_DEEPEST} levels")
+        raise AicpuError(ErrorCode.PLUGIN_FAILED, f"{op.type}.expand goes on expanding, past {_DEEPEST} levels")
     mapped = mapped or (None if op.type in registry else registry._by_origin(op.type))
     origin = mapped and Origin(op.type, mapped.framework, mapped.imply_type)
     given, op = op, replace(op, type=mapped.op_type) if mapped else op
@@ -85,7 +85,7 @@ def _expand(op: OpDesc, rules: Rules, registry: Registry, depth: int) -> Lowered
     rules.check_inputs(op)
     results = rules.call("expand", parse_tensors, op, emit)
     if not steps:
-        raise AicpuError("PLUGIN_FAILED", f"{op.type}.expand emitted no op")
+        raise AicpuError(ErrorCode.PLUGIN_FAILED, f"{op.type}.expand emitted no op")
     # The op's own outputs, where it has them, take the place of those that stand for them.
     known = {id(result): filled(output, result) for result, output in zip(results, op.outputs or (), strict=False)}
     for step in steps if known else ():

@@ -12,8 +12,8 @@ from importlib.metadata import EntryPoint, entry_points
 
 from msgspec.structs import replace
 
-from aicpu_engine.errors import AicpuError
-from aicpu_engine.kernels.files import FilePath, read_bytes
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.files import FilePath, read_bytes
 from aicpu_engine.ops.declarations import Registration
 from aicpu_engine.ops.registry import Declared, Registry, collecting, duplicate, global_registry
 from aicpu_engine.text import printable
@@ -62,7 +62,9 @@ def _collect(name: str, run: Callable[[], object]) -> list[Declared]:
         with collecting() as declared, redirect_stdout(sys.stderr):  # a stray print must not spoil the JSON
             run()
     except (Exception, SystemExit) as error:
-        raise AicpuError("PLUGIN_FAILED", f"failed to import: {describe(error)}", source=f"plugin {name}") from None
+        raise AicpuError(
+            ErrorCode.PLUGIN_FAILED, f"failed to import: {describe(error)}", source=f"plugin {name}"
+        ) from None
     return declared
 
 

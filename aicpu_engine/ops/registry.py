@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from aicpu_engine.descriptors import OpDesc
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.kernels.catalogue import Entry
 from aicpu_engine.ops.declarations import Implementation, Registration, Signature
 from aicpu_engine.ops.instances import Instances
@@ -69,7 +69,9 @@ class Registry:
             names = Counter(item.op_type for item in declared if isinstance(item, Registration))
             for name, count in names.items():
                 if count > 1 or name in self._registrations:
-                    raise AicpuError("PLUGIN_FAILED", f"the op {quoted(name)} is registered twice, so nothing is added")
+                    raise AicpuError(
+                        ErrorCode.PLUGIN_FAILED, f"the op {quoted(name)} is registered twice, so nothing is added"
+                    )
             for item in declared:
                 self._add(item)
 
@@ -88,7 +90,7 @@ class Registry:
     def fill_signatures(self, op_type: str, entry: Entry) -> None:
         """Replace a type's signatures by what a catalogue entry takes. Its ports stay sets, as in GE."""
         if not entry.inputs:
-            raise AicpuError("INVALID_CATALOGUE", f"the entry for {quoted(op_type)} lists no input")
+            raise AicpuError(ErrorCode.INVALID_CATALOGUE, f"the entry for {quoted(op_type)} lists no input")
         inputs, outputs = (  # as in GE, a side with a dynamic port is not checked
             [] if any(port.key.startswith("dynamic_") for port in side) else [port.dtypes for port in side]
             for side in (entry.inputs, entry.outputs)
@@ -122,7 +124,7 @@ class Registry:
 
     def _known_rows(self, op_type: str) -> tuple[Implementation, ...]:
         if not (rows := self._rows(op_type)):
-            raise AicpuError("INVALID_VALUE", f"no implementation of {quoted(op_type)} is registered")
+            raise AicpuError(ErrorCode.INVALID_VALUE, f"no implementation of {quoted(op_type)} is registered")
         return rows
 
     def _names(self) -> set[str]:

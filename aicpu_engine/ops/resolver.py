@@ -5,11 +5,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_dims, unchecked
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.graph import Resolution
 from aicpu_engine.kernels.engines import TF
 from aicpu_engine.kernels.selection import Candidate
-from aicpu_engine.kernels.tree import OPP_PATH, Tree
+from aicpu_engine.kernels.tree import OPP_PATH, OppTree
 from aicpu_engine.ops.declarations import Registration
 from aicpu_engine.ops.lowering import Step, lower
 from aicpu_engine.ops.registry import Registry
@@ -30,7 +30,7 @@ Resolved = tuple[OpDesc, Resolution]
 class Resolver:
     """Fills in only what an op lacks."""
 
-    def __init__(self, tree: Tree, registry: Registry) -> None:
+    def __init__(self, tree: OppTree, registry: Registry) -> None:
         self.tree = tree
         self.registry = registry
         self._ruled = registry._names()
@@ -126,6 +126,6 @@ def _capped(outputs: tuple[TensorDesc, ...], text: str) -> tuple[TensorDesc, ...
         shapes = []
     if [len(shape) for shape in shapes] != [len(output.shape) for output in outputs]:
         reason = f'expected the dims of every output, as in "8,4;8", found {quoted(text)}'
-        raise AicpuError("INVALID_DESCRIPTOR", reason, ("attrs", _OP_MAX_SHAPE))
+        raise AicpuError(ErrorCode.INVALID_DESCRIPTOR, reason, ("attrs", _OP_MAX_SHAPE))
     pairs = zip(outputs, shapes, strict=True)
     return tuple(replace(t, max_shape=t.max_shape or shape) if -1 in t.shape else t for t, shape in pairs)

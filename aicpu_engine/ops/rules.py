@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from aicpu_engine.descriptors import UNKNOWN_RANK, OpDesc, TensorDesc, parse_dims, parse_op, parse_tensors
 from aicpu_engine.dtypes import DataType
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.ops.declarations import DeleteInput, MoveInput, Registration
 from aicpu_engine.ops.plugins import describe
 from aicpu_engine.ops.registry import Registry
@@ -15,7 +15,12 @@ from aicpu_engine.ops.shapes import cannot_infer
 
 T = TypeVar("T")
 
-_OWN_CODES = ("CANNOT_INFER", "UNSUPPORTED_OP", "PLUGIN_FAILED", "GE_SHAPE_SIZE_INVAILD")
+_OWN_CODES = (
+    ErrorCode.CANNOT_INFER,
+    ErrorCode.UNSUPPORTED_OP,
+    ErrorCode.PLUGIN_FAILED,
+    ErrorCode.GE_SHAPE_SIZE_INVAILD,
+)
 
 
 class Rules:
@@ -33,7 +38,7 @@ class Rules:
         except (Exception, SystemExit) as error:
             if isinstance(error, AicpuError) and (error.code in _OWN_CODES or error.path[:1] == ("attrs",)):
                 raise
-            raise AicpuError("PLUGIN_FAILED", f"{self.op_type}.{name} raised {describe(error)}") from None
+            raise AicpuError(ErrorCode.PLUGIN_FAILED, f"{self.op_type}.{name} raised {describe(error)}") from None
 
     def has(self, name: str) -> bool:
         return any(hasattr(owner, name) for owner in self._owners)
@@ -63,7 +68,9 @@ class Rules:
             if kernel is None:
                 given = ", ".join(tensor.dtype for tensor in op.inputs)
                 taken = "; ".join(str(row.signature) for row in rows)
-                raise AicpuError("UNSUPPORTED_OP", f"no implementation takes ({given}); the signatures are {taken}")
+                raise AicpuError(
+                    ErrorCode.UNSUPPORTED_OP, f"no implementation takes ({given}); the signatures are {taken}"
+                )
             self._owners.insert(0, kernel)
         self.check_inputs(op)
         if op.outputs is None:
@@ -88,7 +95,7 @@ class Rules:
         try:
             inferred = self.call("infer", parse_tensors, op)
         except AicpuError as error:
-            if error.code == "PLUGIN_FAILED":
+            if error.code == ErrorCode.PLUGIN_FAILED:
                 raise
             return op
         return replace(op, outputs=(*map(filled, given, inferred), *given[len(inferred) :]))
@@ -97,7 +104,7 @@ class Rules:
 def _parse_sizes(value: Any) -> tuple[int, ...]:
     sizes = parse_dims(value)
     if min(sizes, default=0) < 0:
-        raise AicpuError("INVALID_VALUE", "a workspace cannot be negative")
+        raise AicpuError(ErrorCode.INVALID_VALUE, "a workspace cannot be negative")
     return sizes
 
 
@@ -130,7 +137,7 @@ def _check_ports(side: str, tensors: Sequence[TensorDesc], registration: Registr
             allowed = ports[index] if index < len(ports) and tensor.dtype is not DataType.DT_UNDEFINED else None
             if allowed is not None and value is not None and value.upper() not in allowed:
                 reason = f"{registration.op_type} takes {', '.join(sorted(allowed))} here, not {value}"
-                raise AicpuError("UNSUPPORTED_OP", reason, (side, index, key))
+                raise AicpuError(ErrorCode.UNSUPPORTED_OP, reason, (side, index, key))
 
 
 def change_inputs(op: OpDesc, changes: Sequence[MoveInput | DeleteInput]) -> OpDesc:

@@ -6,7 +6,7 @@ from math import prod
 
 from aicpu_engine.descriptors import INT64_MAX, UNKNOWN_RANK, OpDesc, TensorDesc
 from aicpu_engine.dtypes import DataType
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.sizing.bounds import upper_dims
 from aicpu_engine.text import counted, dims_text, quoted
 
@@ -15,7 +15,7 @@ OPEN: Span = (0, -1)
 
 
 def cannot_infer(reason: str, *path: str | int) -> AicpuError:
-    return AicpuError("CANNOT_INFER", reason, path)
+    return AicpuError(ErrorCode.CANNOT_INFER, reason, path)
 
 
 def inputs_of(op: OpDesc, count: int) -> tuple[TensorDesc, ...]:
@@ -30,7 +30,7 @@ def spans(tensor: TensorDesc) -> list[Span] | None:
         return None
     if min(tensor.shape, default=0) < UNKNOWN_RANK:
         raise AicpuError(
-            "GE_SHAPE_SIZE_INVAILD", f"the shape {dims_text(tensor.shape)} has a dim below -2", ("inputs",)
+            ErrorCode.GE_SHAPE_SIZE_INVAILD, f"the shape {dims_text(tensor.shape)} has a dim below -2", ("inputs",)
         )
     upper, conflicts = upper_dims(tensor)
     lows = [low for low, _ in tensor.shape_range] if tensor.shape_range and not conflicts else tensor.shape

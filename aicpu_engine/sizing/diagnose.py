@@ -5,7 +5,7 @@ from typing import Any
 
 from aicpu_engine.descriptors import UNKNOWN_RANK, OpDesc, TensorDesc
 from aicpu_engine.dtypes import SUB_BYTE
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.results import Notice, OutputSize
 from aicpu_engine.sizing.bounds import upper_dims
 from aicpu_engine.sizing.helpers import NO_TILING, SHAPE_TYPE, UNKNOWN_SHAPE, is_no_tiling
@@ -34,12 +34,14 @@ def explain(output: OutputSize) -> str:
 def unreadable_shape_type(attrs: Mapping[str, Any]) -> AicpuError:
     found = f"it is {quoted(attrs[SHAPE_TYPE])}" if SHAPE_TYPE in attrs else "it is missing"
     reason = f"with {UNKNOWN_SHAPE} present GE reads this attr as an int32, but {found}; give an integer from 1 to 4"
-    return AicpuError("INVOKE_GRAPH_ITF_FAILED", reason, ("attrs", SHAPE_TYPE))
+    return AicpuError(ErrorCode.INVOKE_GRAPH_ITF_FAILED, reason, ("attrs", SHAPE_TYPE))
 
 
 def unsafe_error(index: int, warnings: list[Notice]) -> AicpuError:
     causes = " ".join(warning.message for warning in warnings)
-    return AicpuError("UNSAFE_SIZE", f"strict mode refuses a size that may be too small. {causes}", ("outputs", index))
+    return AicpuError(
+        ErrorCode.UNSAFE_SIZE, f"strict mode refuses a size that may be too small. {causes}", ("outputs", index)
+    )
 
 
 def attr_warnings(attrs: Mapping[str, Any]) -> list[Notice]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from aicpu_engine.descriptors import INT64_MAX, UNKNOWN_DIM, UNKNOWN_RANK, OpDesc, TensorDesc
 from aicpu_engine.dtypes import DataType, parse_dtype
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import quoted
 
 UNKNOWN_SHAPE = "_aicpu_unknown_shape"
@@ -47,7 +47,7 @@ def original_type(op: OpDesc) -> str:
     wrapped = op.attrs.get("original_type")
     if not isinstance(wrapped, str):
         reason = "a FrameworkOp needs this string attr to name its real type"
-        raise AicpuError("GET_ATTR_FAILED", reason, ("attrs", "original_type"))
+        raise AicpuError(ErrorCode.GET_ATTR_FAILED, reason, ("attrs", "original_type"))
     return wrapped
 
 
@@ -90,7 +90,7 @@ def make_op(
 def string_to_bool(text: str) -> bool:
     """StringToBool: `true` or `false` in any letter case. Raises AicpuError for anything else."""
     if text.lower() not in ("true", "false"):
-        raise AicpuError("INVALID_VALUE", f"expected true or false, found {quoted(text)}")
+        raise AicpuError(ErrorCode.INVALID_VALUE, f"expected true or false, found {quoted(text)}")
     return text.lower() == "true"
 
 

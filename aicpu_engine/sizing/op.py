@@ -6,7 +6,7 @@ from typing import Any
 from aicpu_engine.descriptors import OpDesc, invalid, parse_op
 from aicpu_engine.dtypes import SUB_BYTE
 from aicpu_engine.errors import AicpuError
-from aicpu_engine.results import Bound, Notice, OpResult, OutputSize, Rule
+from aicpu_engine.results import Bound, Notice, OpResult, OutputSize, SizeRule
 from aicpu_engine.sizing.bounds import largest_size, upper_dims
 from aicpu_engine.sizing.diagnose import attr_warnings, output_warnings, unreadable_shape_type, unsafe_error
 from aicpu_engine.sizing.helpers import NO_TILING, SHAPE_TYPE, UNKNOWN_SHAPE, has_unknown_dim
@@ -56,7 +56,7 @@ def size_outputs(op: OpDesc, strict: bool) -> OpResult:
     sizes: list[int] = []
     outputs: list[OutputSize] = []
     all_static = True
-    rule: Rule
+    rule: SizeRule
     bound: Bound
     for tensor in op.outputs:
         dtype, shape, ranges = tensor.dtype, tensor.shape, tensor.shape_range

@@ -5,7 +5,7 @@ from math import prod
 
 from aicpu_engine.descriptors import INT64_MAX, UNKNOWN_RANK, parse_dims, parse_ranges
 from aicpu_engine.dtypes import SUB_BYTE, DataType, parse_dtype
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import counted, dims_text
 
 
@@ -40,7 +40,7 @@ def size_from_dims(dtype: DataType, dims: Sequence[int]) -> tuple[int, bool]:
         if dim < 0:
             if dim < UNKNOWN_RANK:
                 reason = f"dim {dims.index(dim)} is {dim}; a dim is 0 or more, -1 (unknown) or -2 (unknown rank)"
-                raise AicpuError("GE_SHAPE_SIZE_INVAILD", reason)
+                raise AicpuError(ErrorCode.GE_SHAPE_SIZE_INVAILD, reason)
             complete = False
             break
         count *= dim
@@ -48,7 +48,7 @@ def size_from_dims(dtype: DataType, dims: Sequence[int]) -> tuple[int, bool]:
             raise _dim_overflow(dims)
     if count * width > INT64_MAX:
         step = f"{count} elements x {width} bytes ({dtype})"
-        raise AicpuError("DATA_OVERFLOW", f"int64 overflow at the element size: {step} passes {INT64_MAX}")
+        raise AicpuError(ErrorCode.DATA_OVERFLOW, f"int64 overflow at the element size: {step} passes {INT64_MAX}")
     return count * width, complete
 
 
@@ -58,7 +58,7 @@ def _dim_overflow(dims: Sequence[int]) -> AicpuError:
         count *= dims[axis]
         axis += 1
     step = f"{count} x {dims[axis]} passes {INT64_MAX}"
-    return AicpuError("DATA_OVERFLOW", f"int64 overflow at dim {axis} of {dims_text(dims)}: {step}")
+    return AicpuError(ErrorCode.DATA_OVERFLOW, f"int64 overflow at dim {axis} of {dims_text(dims)}: {step}")
 
 
 def packed_size(bits: int, dims: Sequence[int]) -> int:
@@ -71,4 +71,4 @@ def _unsized(dtype: DataType, dims: Sequence[int]) -> AicpuError:
     if dtype.bits and dtype in SUB_BYTE and min(dims, default=0) >= 0 and prod(dims) <= INT64_MAX:
         packed = counted(packed_size(dtype.bits, dims), "byte")
         reason += f"; packed at {dtype.bits} bits each, as other engines hold it, {dims_text(dims)} takes {packed}"
-    return AicpuError("DATA_TYPE_UNDEFILED", reason)
+    return AicpuError(ErrorCode.DATA_TYPE_UNDEFILED, reason)

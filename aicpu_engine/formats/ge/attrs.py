@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from aicpu_engine.descriptors import MAX_CONSTANT
 from aicpu_engine.dtypes import BY_GE_ENUM, DataType
 from aicpu_engine.errors import AicpuError
-from aicpu_engine.formats.ge import tree as fields
-from aicpu_engine.formats.ge.tree import Tree, damaged
+from aicpu_engine.formats.ge import fields
+from aicpu_engine.formats.ge.fields import Fields, damaged
 
 _PACKING = {
     DataType.DT_BOOL: "?",
@@ -24,7 +24,7 @@ _PACKING = {
     DataType.DT_FLOAT: "f",
     DataType.DT_DOUBLE: "d",
 }
-_KINDS: dict[str, Callable[[Tree, str], list[Any]]] = {
+_KINDS: dict[str, Callable[[Fields, str], list[Any]]] = {
     "i": fields.integers,
     "s": fields.texts,
     "b": fields.bools,
@@ -46,7 +46,7 @@ class Codes(NamedTuple):
         return cls(*(table if isinstance(table, list) else [] for table in tables))
 
 
-def attr_value(attr: Tree) -> Any:
+def attr_value(attr: Fields) -> Any:
     """Return an AttrDef's value; None for a kind that no size depends on, such as a tensor or a graph."""
     for kind in attr:
         if kind in _KINDS:
@@ -63,7 +63,7 @@ def attr_value(attr: Tree) -> Any:
     return None
 
 
-def read_attrs(owner: Tree, codes: Codes, wanted: Container[str] | None = None) -> dict[str, Any]:
+def read_attrs(owner: Fields, codes: Codes, wanted: Container[str] | None = None) -> dict[str, Any]:
     attrs = {}
     for entry in fields.messages(owner, "attr"):
         name, is_string = fields.text(entry, "key"), False

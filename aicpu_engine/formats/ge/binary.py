@@ -7,8 +7,8 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
+from aicpu_engine.formats.ge.fields import Fields, damaged
 from aicpu_engine.formats.ge.schema import PASSED_OVER, READ
-from aicpu_engine.formats.ge.tree import Tree, damaged
 
 _Field = descriptor_pb2.FieldDescriptorProto
 
@@ -30,7 +30,7 @@ def _model_class() -> type[Message]:
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("ge.ModelDef"))
 
 
-def parse_model(data: bytes) -> Tree:
+def parse_model(data: bytes) -> Fields:
     """Return a ModelDef's tree. Each op stays a message, for `to_tree` to open when its turn comes."""
     try:
         return to_tree(_model_class().FromString(data), "ModelDef")
@@ -38,8 +38,8 @@ def parse_model(data: bytes) -> Tree:
         raise damaged("the graph is not valid protobuf, so the file is damaged; build or copy it again") from None
 
 
-def to_tree(message: Any, kind: str) -> Tree:
-    tree: Tree = {}
+def to_tree(message: Any, kind: str) -> Fields:
+    tree: Fields = {}
     fields = READ[kind]
     for field, value in message.ListFields():
         _, inner, repeated = fields[field.name]

@@ -4,12 +4,11 @@ import io
 from collections.abc import Iterator
 from typing import IO, Any
 
-from aicpu_engine.errors import AicpuError
-from aicpu_engine.formats.ge import model_def, onnx_dump, text_format
-from aicpu_engine.formats.ge import tree as fields
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.formats.ge import fields, model_def, onnx_dump, text_format
 from aicpu_engine.formats.ge.assembly import Assembly
+from aicpu_engine.formats.ge.fields import Fields
 from aicpu_engine.formats.ge.ops import LooseOp
-from aicpu_engine.formats.ge.tree import Tree
 from aicpu_engine.graph import Graph
 
 _NOT_GE = "this protobuf text is not a GE dump; give a ge_proto_*.txt or ge_onnx_*.pbtxt, or a binary .onnx model"
@@ -23,14 +22,14 @@ def read_text(file: IO[bytes], assembly: Assembly) -> Graph:
             assembly.progress(file.tell() / size)
             yield lines
 
-    def read_op(op: Tree, line: int) -> LooseOp | model_def.Waiting:
+    def read_op(op: Fields, line: int) -> LooseOp | model_def.Waiting:
         assembly.count_op()
         read = model_def.read_op(op, f"line {line}", model_def.PLAIN, assembly)
         return model_def.Waiting(op, read.node.source) if read.node.error else read
 
-    def read_node(node: Tree, line: int) -> Any:
+    def read_node(node: Fields, line: int) -> Any:
         if not fields.text(node, "op_type").startswith(("ge:", "subgraph")):
-            raise AicpuError("UNKNOWN_FORMAT", _NOT_GE, source=f"line {line}")
+            raise AicpuError(ErrorCode.UNKNOWN_FORMAT, _NOT_GE, source=f"line {line}")
         return onnx_dump.read_node(node, line, assembly)
 
     model = text_format.parse(chunks(), assembly.limits, {"op": read_op, "node": read_node})
@@ -38,21 +37,21 @@ def read_text(file: IO[bytes], assembly: Assembly) -> Graph:
     if "node" in graph or fields.last(model, "producer_name") == b"GE":
         return _onnx_graph(graph, assembly)
     if "graph" not in model and "op" not in model:
-        raise AicpuError("UNKNOWN_FORMAT", _NOT_GE)
+        raise AicpuError(ErrorCode.UNKNOWN_FORMAT, _NOT_GE)
     model_def.add_model(model, assembly)
     return assembly.graph("ge_proto_text")
 
 
-def _onnx_graph(root: Tree, assembly: Assembly) -> Graph:
+def _onnx_graph(root: Fields, assembly: Assembly) -> Graph:
     graphs = list(onnx_dump.graphs_of(root))
     errors = [op.node.error for graph in graphs for op in graph.ops]
-    if errors and all(error and error.code == "NO_SHAPES" for error in errors):
+    if errors and all(error and error.code == ErrorCode.NO_SHAPES for error in errors):
         reason = "this dump holds no shapes, as happens with DUMP_GE_GRAPH=3; dump again with DUMP_GE_GRAPH=1 or 2"
-        raise AicpuError("NO_SHAPES", reason)
+        raise AicpuError(ErrorCode.NO_SHAPES, reason)
     assembly.add_model({}, graphs)
     return assembly.graph("ge_onnx_pbtxt")
 
 
-def read_atc_json(model: Tree, assembly: Assembly) -> Graph:
+def read_atc_json(model: Fields, assembly: Assembly) -> Graph:
     model_def.add_model(model, assembly)
     return assembly.graph("atc_model_json")

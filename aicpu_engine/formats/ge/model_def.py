@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from aicpu_engine.errors import AicpuError
-from aicpu_engine.formats.ge import tree as fields
+from aicpu_engine.formats.ge import fields
 from aicpu_engine.formats.ge.assembly import Assembly, LooseGraph
 from aicpu_engine.formats.ge.attrs import Codes, read_attrs
+from aicpu_engine.formats.ge.fields import Fields
 from aicpu_engine.formats.ge.ops import TENSOR_ATTRS, LooseOp, RawOp, RawTensor, make_node, unreadable_node
 from aicpu_engine.formats.ge.schema import KNOWN
-from aicpu_engine.formats.ge.tree import Tree
 
 PLAIN = Codes([], [], [])
 
@@ -17,11 +17,11 @@ PLAIN = Codes([], [], [])
 class Waiting(NamedTuple):
     """An op of a text dump that may need the model's table of attr names, which comes last."""
 
-    op: Tree
+    op: Fields
     source: str
 
 
-def add_model(model: Tree, assembly: Assembly, open_op: Callable[[Any], Tree] = lambda op: op) -> None:
+def add_model(model: Fields, assembly: Assembly, open_op: Callable[[Any], Fields] = lambda op: op) -> None:
     """Add a model's graphs. An op is either read already, or what `open_op` turns into a tree."""
     if "op" in model and "graph" not in model:
         model = {"graph": [model]}
@@ -36,7 +36,7 @@ def add_model(model: Tree, assembly: Assembly, open_op: Callable[[Any], Tree] = 
     graphs = fields.messages(model, "graph")
     total, done = sum(len(fields.values(graph, "op")) for graph in graphs), 0
 
-    def ops(graph: Tree, place: str) -> Iterator[LooseOp]:
+    def ops(graph: Fields, place: str) -> Iterator[LooseOp]:
         nonlocal done
         for index, op in enumerate(fields.values(graph, "op")):
             done += 1
@@ -60,7 +60,7 @@ def add_model(model: Tree, assembly: Assembly, open_op: Callable[[Any], Tree] = 
     assembly.add_model(attrs, found)
 
 
-def read_op(op: Tree, source: str, codes: Codes, assembly: Assembly) -> LooseOp:
+def read_op(op: Fields, source: str, codes: Codes, assembly: Assembly) -> LooseOp:
     _note_unknown(op, "OpDef", assembly)
     name = op_type = ""
     inputs: list[str] = []
@@ -85,7 +85,7 @@ def read_op(op: Tree, source: str, codes: Codes, assembly: Assembly) -> LooseOp:
     return LooseOp(node, inputs, subgraphs)
 
 
-def _tensors(op: Tree, side: str, codes: Codes, assembly: Assembly) -> list[RawTensor]:
+def _tensors(op: Fields, side: str, codes: Codes, assembly: Assembly) -> list[RawTensor]:
     tensors: list[RawTensor] = []
     for desc in fields.messages(op, side):
         _note_unknown(desc, "TensorDescriptor", assembly)
@@ -102,7 +102,7 @@ def _tensors(op: Tree, side: str, codes: Codes, assembly: Assembly) -> list[RawT
     return tensors
 
 
-def _note_unknown(tree: Tree, kind: str, assembly: Assembly) -> None:
+def _note_unknown(tree: Fields, kind: str, assembly: Assembly) -> None:
     if not KNOWN[kind].issuperset(tree):
         for name in sorted(tree.keys() - KNOWN[kind]):
             assembly.skip(f"field {name} of {kind}")

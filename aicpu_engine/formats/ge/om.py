@@ -4,10 +4,10 @@ import io
 import struct
 from typing import IO, NamedTuple
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.ge import binary, model_def
 from aicpu_engine.formats.ge.assembly import Assembly
-from aicpu_engine.formats.ge.tree import damaged
+from aicpu_engine.formats.ge.fields import damaged
 from aicpu_engine.formats.ge.wire import BYTES, wire_fields
 from aicpu_engine.graph import Graph
 from aicpu_engine.results import Notice
@@ -36,7 +36,9 @@ def read_om(file: IO[bytes], assembly: Assembly) -> Graph:
     _read_container(file, 0, file.seek(0, io.SEEK_END), assembly, 0)
     graph = assembly.graph("om")
     if not graph.models:
-        raise AicpuError("NO_SHAPES", "this .om holds no graph (a model for a tiny device has none); give its source")
+        raise AicpuError(
+            ErrorCode.NO_SHAPES, "this .om holds no graph (a model for a tiny device has none); give its source"
+        )
     return graph
 
 
@@ -67,7 +69,7 @@ def _read_container(file: IO[bytes], start: int, end: int, assembly: Assembly, d
         raise damaged(f"there is no .om model at byte {start:,}, so the file is damaged; {_AGAIN}")
     if encrypted == 1:
         reason = "this .om is encrypted, so its graph cannot be read; give an unencrypted build, or a graph dump"
-        raise AicpuError("UNSUPPORTED_FILE", reason)
+        raise AicpuError(ErrorCode.UNSUPPORTED_FILE, reason)
     if version < _VERSION_2 and length:  # the newer fields did not exist, and text can lie in their place
         long_length = long_length if long_length == length else 0
     body = start + _HEADER.size

@@ -7,16 +7,15 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from aicpu_engine.errors import AicpuError
-from aicpu_engine.formats.ge import text_format
-from aicpu_engine.formats.ge import tree as fields
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.formats.ge import fields, text_format
 from aicpu_engine.formats.ge.assembly import Assembly, LooseGraph
 from aicpu_engine.formats.ge.attrs import attr_value
+from aicpu_engine.formats.ge.fields import Fields, damaged
 from aicpu_engine.formats.ge.ops import TENSOR_ATTRS, LooseOp, RawOp, RawTensor, make_node, unreadable_node
-from aicpu_engine.formats.ge.tree import Tree, damaged
 from aicpu_engine.sizing.helpers import NO_TILING, UNKNOWN_SHAPE
 
-_KINDS: dict[str, Callable[[Tree, str], list[Any]]] = {"i": fields.integers, "s": fields.texts, "f": fields.floats}
+_KINDS: dict[str, Callable[[Fields, str], list[Any]]] = {"i": fields.integers, "s": fields.texts, "f": fields.floats}
 _LISTS = {"ints": fields.integers, "strings": fields.texts, "floats": fields.floats}
 _ZEROS = {"INT": 0, "STRING": "", "FLOAT": 0.0, 2: 0, 3: "", 1: 0.0}  # a zero is written as its type alone
 _NODE_FIELDS = {"input", "output", "name", "op_type", "domain", "attribute", "doc_string"}
@@ -28,7 +27,7 @@ _PORT_FIELD = re.compile(
 _BOOLS = (UNKNOWN_SHAPE, NO_TILING)  # dumped as integers, but the sizing rule tells true from 1
 
 
-def read_node(node: Tree, line: int, assembly: Assembly) -> LooseOp | list[LooseGraph]:
+def read_node(node: Fields, line: int, assembly: Assembly) -> LooseOp | list[LooseGraph]:
     """Return an op, or the graphs that hang on a node of type `subgraph`."""
     op_type = fields.last(node, "op_type")
     if op_type == b"subgraph":
@@ -48,7 +47,7 @@ def read_node(node: Tree, line: int, assembly: Assembly) -> LooseOp | list[Loose
     return LooseOp(read, inputs, [])
 
 
-def graphs_of(graph: Tree) -> Iterator[LooseGraph]:
+def graphs_of(graph: Fields) -> Iterator[LooseGraph]:
     """Yield a graph, and then its subgraphs."""
     nodes = fields.values(graph, "node")
     outputs = [fields.text(output, "name") for output in fields.messages(graph, "output")]
@@ -58,7 +57,7 @@ def graphs_of(graph: Tree) -> Iterator[LooseGraph]:
             yield from node
 
 
-def _value(attribute: Tree) -> Any:
+def _value(attribute: Fields) -> Any:
     for key in attribute:
         if key in _KINDS:
             return _KINDS[key](attribute, key)[-1]
@@ -81,12 +80,14 @@ def _meaning(name: str) -> tuple[str, str, int, int | None]:
     return side, key, int(port), int(row) if row else None
 
 
-def _raw_op(node: Tree, assembly: Assembly) -> RawOp:
+def _raw_op(node: Fields, assembly: Assembly) -> RawOp:
     attributes = fields.messages(node, "attribute")
     if not attributes:
-        raise AicpuError("NO_SHAPES", "the dump holds no shapes for this op; dump again with DUMP_GE_GRAPH=1 or 2")
+        raise AicpuError(
+            ErrorCode.NO_SHAPES, "the dump holds no shapes for this op; dump again with DUMP_GE_GRAPH=1 or 2"
+        )
     attrs: dict[str, Any] = {}
-    ports: dict[str, dict[int, Tree]] = {side: defaultdict(dict) for side in _SIDES}
+    ports: dict[str, dict[int, Fields]] = {side: defaultdict(dict) for side in _SIDES}
     counts = dict.fromkeys(_SIDES, 0)
     for attribute in attributes:
         name = fields.text(attribute, "name")
@@ -113,7 +114,7 @@ def _raw_op(node: Tree, assembly: Assembly) -> RawOp:
     return RawOp(attrs, inputs, outputs, next(offsets), next(offsets), next(offsets), data)
 
 
-def _json_port(text: str, assembly: Assembly) -> Tree:
+def _json_port(text: str, assembly: Assembly) -> Fields:
     """Read the form that a side with 20 or more ports has: JSON, in which each attr is a text-format AttrDef."""
     try:
         record = json.loads(text)
@@ -132,7 +133,7 @@ def _json_port(text: str, assembly: Assembly) -> Tree:
     return port
 
 
-def _tensors(side: str, ports: dict[int, Tree], count: int, attributes: int) -> list[RawTensor]:
+def _tensors(side: str, ports: dict[int, Fields], count: int, attributes: int) -> list[RawTensor]:
     """An omitted optional input may have no attributes. Even so, no op has more ports than attributes."""
     count = max(count, max(ports, default=-1) + 1)
     if count > attributes or (side == _SIDES[1] and len(ports) < count):
@@ -144,7 +145,7 @@ def _tensors(side: str, ports: dict[int, Tree], count: int, attributes: int) -> 
         if rows := port.get("rows_attr_shape_range"):
             attrs["shape_range"] = [rows.get(row, []) for row in range(len(rows))]
         if side == _SIDES[1] and "shape" not in port:  # even a scalar has the attribute
-            raise AicpuError("NO_SHAPES", "the dump gives this output no shape", (side[:-1], index))
+            raise AicpuError(ErrorCode.NO_SHAPES, "the dump gives this output no shape", (side[:-1], index))
         try:
             shape, size = fields.integers(port, "shape"), fields.integer(port, "size")
             tensors.append(RawTensor(port.get("dtype"), shape, fields.text(port, "layout"), size, attrs))

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_dims, parse_field, parse_ranges, unchecked
 from aicpu_engine.dtypes import BY_GE_ENUM, DataType, find_dtype
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.ge.attrs import constant
+from aicpu_engine.formats.ge.fields import as_text, damaged
 from aicpu_engine.formats.ge.layouts import FORMAT_NAMES
-from aicpu_engine.formats.ge.tree import as_text, damaged
 from aicpu_engine.graph import Node, Storage
 from aicpu_engine.limits import Limits
 from aicpu_engine.results import Notice
@@ -135,7 +135,7 @@ def _dtype(tensor: RawTensor) -> DataType:
     else:
         raise damaged("expected a dtype's name or number", "dtype")
     if dtype is None:
-        raise AicpuError("UNKNOWN_DTYPE", f"unknown dtype {quoted(given)}, perhaps from a newer GE", ("dtype",))
+        raise AicpuError(ErrorCode.UNKNOWN_DTYPE, f"unknown dtype {quoted(given)}, perhaps from a newer GE", ("dtype",))
     return dtype
 
 

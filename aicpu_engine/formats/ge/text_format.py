@@ -5,13 +5,13 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import IO, Any
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.formats.ge.fields import Fields
 from aicpu_engine.formats.ge.text_tokens import CLOSE, OPEN, VALUE, cut_short, events
-from aicpu_engine.formats.ge.tree import Tree
-from aicpu_engine.formats.source import peek
+from aicpu_engine.formats.input_files import peek
 from aicpu_engine.limits import Limits
 
-Folds = Mapping[str, Callable[[Tree, int], Any]]
+Folds = Mapping[str, Callable[[Fields, int], Any]]
 
 _CHUNK = 2**18
 
@@ -33,14 +33,14 @@ def line_chunks(file: IO[bytes]) -> Iterator[list[bytes]]:
     yield b"".join(pending).splitlines()
 
 
-def parse(chunks: Iterator[list[bytes]], limits: Limits, folds: Folds) -> Tree:
+def parse(chunks: Iterator[list[bytes]], limits: Limits, folds: Folds) -> Fields:
     """Return the fields, each as a list of its values.
 
     A message named in `folds` is replaced, as soon as it closes, by what that function makes of it and of its
     line. So only one op at a time is held as a tree.
     """
-    tree: Tree = {}
-    stack: list[tuple[Tree, str, int]] = []
+    tree: Fields = {}
+    stack: list[tuple[Fields, str, int]] = []
     deepest, line = limits.max_nesting, 1
     for run in events(chunks):
         for line, (kind, name, value) in run:
@@ -52,7 +52,7 @@ def parse(chunks: Iterator[list[bytes]], limits: Limits, folds: Folds) -> Tree:
                 continue
             if kind == CLOSE:
                 if not stack:
-                    raise AicpuError("SYNTAX_ERROR", 'this "}" closes no message', source=f"line {line}")
+                    raise AicpuError(ErrorCode.SYNTAX_ERROR, 'this "}" closes no message', source=f"line {line}")
                 value = tree
                 tree, name, start = stack.pop()
                 if name in folds:

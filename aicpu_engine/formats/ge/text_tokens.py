@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from typing import Any
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import quoted
 
 VALUE, OPEN, CLOSE, BLANK = range(4)
@@ -115,12 +115,12 @@ def _syntax_error(expected: str, token: Token) -> AicpuError:
         reason = "the string has no closing quote, so the file is truncated or damaged; dump or copy it again"
     else:
         reason = f"expected {expected}, found {quoted(found[:100].decode(errors='replace'))}"
-    return AicpuError("SYNTAX_ERROR", reason, source=f"line {line}, column {column}")
+    return AicpuError(ErrorCode.SYNTAX_ERROR, reason, source=f"line {line}, column {column}")
 
 
 def cut_short(line: int) -> AicpuError:
     reason = "the text ends inside a message, so the file is truncated; dump or copy it again"
-    return AicpuError("DAMAGED_FILE", reason, source=f"line {line}")
+    return AicpuError(ErrorCode.DAMAGED_FILE, reason, source=f"line {line}")
 
 
 def _by_tokens(lines: Iterable[bytes], first: int) -> Iterator[tuple[int, Event]]:

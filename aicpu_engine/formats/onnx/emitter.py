@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc, unchecked
 from aicpu_engine.dtypes import DataType
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.onnx import dims
 from aicpu_engine.formats.onnx.dims import Source
 from aicpu_engine.formats.onnx.mapping import Mapped, Mapper
@@ -150,7 +150,7 @@ class Emitter:
 def _no_dtype(value: Value, index: int) -> AicpuError:
     if value.elem in TYPE_NAMES and not GE_TYPES[value.elem]:
         reason = f"GE has no dtype for ONNX's {TYPE_NAMES[value.elem]}"
-        return AicpuError("UNKNOWN_DTYPE", reason, ("outputs", index, "dtype"))
+        return AicpuError(ErrorCode.UNKNOWN_DTYPE, reason, ("outputs", index, "dtype"))
     owners = sorted({source.owner for source in dims.blame([value.elements])})
     after = f", as it follows from {quoted(owners[0])}" if owners else ""
     return cannot_infer(f"the dtype is not known{after}", "outputs", index)

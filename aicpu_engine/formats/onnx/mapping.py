@@ -10,7 +10,7 @@ from onnx import TensorProto
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc
 from aicpu_engine.errors import AicpuError
-from aicpu_engine.formats.ge.tree import as_text
+from aicpu_engine.formats.ge.fields import as_text
 from aicpu_engine.formats.onnx import dims
 from aicpu_engine.formats.onnx.dims import Dim
 from aicpu_engine.formats.onnx.site import Site

@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 from onnx import GraphProto, ModelProto
 
 from aicpu_engine.formats.ge.assembly import Assembly
-from aicpu_engine.formats.ge.tree import damaged
+from aicpu_engine.formats.ge.fields import damaged
 from aicpu_engine.formats.onnx.dims import Source
 from aicpu_engine.formats.onnx.emitter import Emitter
 from aicpu_engine.formats.onnx.functions import graphs_of

@@ -7,7 +7,7 @@ from typing import Any
 
 from onnx import NodeProto, TypeProto, helper
 
-from aicpu_engine.formats.ge.tree import as_text
+from aicpu_engine.formats.ge.fields import as_text
 from aicpu_engine.formats.onnx import dims
 from aicpu_engine.formats.onnx.dims import Dim, End, Source
 from aicpu_engine.formats.onnx.values import Value

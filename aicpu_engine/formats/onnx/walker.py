@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, OperatorSetIdProto, TypeProto
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.ge.assembly import Assembly
 from aicpu_engine.formats.onnx import control, dims, functions, libraries
 from aicpu_engine.formats.onnx.dims import Dim
@@ -116,7 +116,7 @@ class Walker:
             controlled = self._subgraphs(site, scope, frame, subgraphs) if has_graphs else None
             outcome = Outcome(controlled) if controlled else self._infer(site, inputs, mapped)
         except AicpuError as error:
-            if error.code in ("TOO_LARGE", "LIMIT_EXCEEDED", "INVALID_OPTION"):
+            if error.code in (ErrorCode.TOO_LARGE, ErrorCode.LIMIT_EXCEEDED, ErrorCode.INVALID_OPTION):
                 raise
             outcome = _failed(site, error)
         except _WRONG_NODE as error:

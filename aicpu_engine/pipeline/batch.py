@@ -7,9 +7,9 @@ import msgspec
 from aicpu_engine.descriptors import OpDesc, invalid
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.formats import descriptor_json
-from aicpu_engine.report.options import Options
-from aicpu_engine.report.run import size_one
-from aicpu_engine.report.tally import Tally
+from aicpu_engine.pipeline.options import Options
+from aicpu_engine.pipeline.size import size_one
+from aicpu_engine.pipeline.tally import Tally
 from aicpu_engine.results import OpResult, Refusal, Report, refuse
 from aicpu_engine.sizing.op import size_outputs
 

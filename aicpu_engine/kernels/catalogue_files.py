@@ -5,21 +5,21 @@ from typing import Literal
 
 import msgspec
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.files import read_bytes
 from aicpu_engine.kernels.catalogue import Entry, parse_json
-from aicpu_engine.kernels.files import read_bytes
 from aicpu_engine.text import printable
 
 # "dropped": after a vendor's invalid JSON. "unlisted": GE is never told of it. "ignored": another place is preferred.
 Status = Literal["loaded", "missing", "unreadable", "invalid_json", "invalid_field", "dropped", "unlisted", "ignored"]
 _STATUSES: dict[str, Status] = {
-    "FILE_NOT_FOUND": "missing",
-    "FILE_UNREADABLE": "unreadable",
-    "SYNTAX_ERROR": "invalid_json",
+    ErrorCode.FILE_NOT_FOUND: "missing",
+    ErrorCode.FILE_UNREADABLE: "unreadable",
+    ErrorCode.SYNTAX_ERROR: "invalid_json",
 }
 
 
-class Place(msgspec.Struct):
+class CatalogueFile(msgspec.Struct):
     """`entries` are kept even where GE does not load them, so that a trace can say what is lost."""
 
     lib: str
@@ -29,17 +29,17 @@ class Place(msgspec.Struct):
     cause: str = ""
     entries: dict[str, Entry] = {}
 
-    def withhold(self, status: Status, cause: str) -> "Place":
+    def withhold(self, status: Status, cause: str) -> "CatalogueFile":
         self.status, self.cause = status, printable(cause)
         return self
 
 
-def read_place(lib: str, vendor: str | None, *parts: str) -> Place:
+def read_place(lib: str, vendor: str | None, *parts: str) -> CatalogueFile:
     path = os.path.join(*parts)
-    place = Place(lib, vendor and printable(vendor), printable(path), "loaded")
+    place = CatalogueFile(lib, vendor and printable(vendor), printable(path), "loaded")
     try:
         place.entries = parse_json(read_bytes(path))
     except AicpuError as error:
-        cause = error.reason if error.code.startswith("FILE_") else error.detail
+        cause = error.reason if error.code in (ErrorCode.FILE_NOT_FOUND, ErrorCode.FILE_UNREADABLE) else error.detail
         place.withhold(_STATUSES.get(error.code, "invalid_field"), cause)
     return place

@@ -2,16 +2,16 @@
 
 import os
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 
 FilePath = str | os.PathLike[str]
 
 
 def file_error(path: FilePath, error: OSError | ValueError) -> AicpuError:
     if isinstance(error, FileNotFoundError | NotADirectoryError):
-        return AicpuError("FILE_NOT_FOUND", "no such file", source=os.fspath(path))
+        return AicpuError(ErrorCode.FILE_NOT_FOUND, "no such file", source=os.fspath(path))
     cause = getattr(error, "strerror", None) or error
-    return AicpuError("FILE_UNREADABLE", f"cannot be read: {cause}", source=os.fspath(path))
+    return AicpuError(ErrorCode.FILE_UNREADABLE, f"cannot be read: {cause}", source=os.fspath(path))
 
 
 def read_bytes(path: FilePath) -> bytes:

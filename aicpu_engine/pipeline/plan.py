@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.files import FilePath
 from aicpu_engine.formats.detect import ONNX, read_graph
 from aicpu_engine.formats.ge.assembly import Progress
 from aicpu_engine.formats.gears import Gears, parse_gears
+from aicpu_engine.formats.input_files import InputFile, open_input
 from aicpu_engine.formats.shape_options import DimOption, ShapeLimits, bad_option
-from aicpu_engine.formats.source import Source, open_source
-from aicpu_engine.kernels.files import FilePath
 from aicpu_engine.limits import Limits, parse_size
 from aicpu_engine.memory.plan import make_plan
 from aicpu_engine.memory.records import Fit, Gear, Plan
-from aicpu_engine.report.options import FilePaths, Installation, Options
-from aicpu_engine.report.run import naming, resolved
+from aicpu_engine.pipeline.options import FilePaths, Installation, Options
+from aicpu_engine.pipeline.size import naming, resolved
 from aicpu_engine.text import quoted
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Question(NamedTuple):
 
 
 def plan_memory(
-    source: Source,
+    source: InputFile,
     *,
     budget: int | str | None = None,
     fit: str | None = None,
@@ -76,14 +76,14 @@ def plan_memory(
     return plan_source(source, options, Question.parse(shapes, budget, fit, dynamic_batch_size, dynamic_dims))
 
 
-def plan_source(source: Source, options: Options, question: Question, progress: Progress | None = None) -> Plan:
-    with naming(source) as name, open_source(source, options.limits) as file:
+def plan_source(source: InputFile, options: Options, question: Question, progress: Progress | None = None) -> Plan:
+    with naming(source) as name, open_input(source, options.limits) as file:
 
         def plan_for(shapes: ShapeLimits) -> Plan:
             graph = read_graph(file, options.limits, replace(options, shapes=shapes).importing, progress)
             if graph.format != ONNX and (question.fit or question.gears):
                 reason = f"--fit and gears need an ONNX model, whose dims can change; this is {graph.format}"
-                raise AicpuError("INVALID_OPTION", reason)
+                raise AicpuError(ErrorCode.INVALID_OPTION, reason)
             return make_plan(resolved(graph, options), question.budget)
 
         if question.fit:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from aicpu_engine.memory.records import Plan, Share, Verdict
-from aicpu_engine.report.columns import Line, columns
+from aicpu_engine.render.columns import Line, columns
 from aicpu_engine.text import binary_size, counted, dims_text, printable
 
 _SHOWN = 10

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO
 
-from aicpu_engine.errors import AicpuError
-from aicpu_engine.kernels.files import FilePath, file_error
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.files import FilePath, file_error
 from aicpu_engine.limits import Limits
 
-Source = FilePath | bytes | bytearray | memoryview | IO[bytes]
+InputFile = FilePath | bytes | bytearray | memoryview | IO[bytes]
 
 GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK = 2**20
 
 
 @contextmanager
-def open_source(source: Source, limits: Limits) -> Iterator[IO[bytes]]:
+def open_input(source: InputFile, limits: Limits) -> Iterator[IO[bytes]]:
     """Yield the content as a seekable file, so that a reader can pass over what it does not need."""
     with ExitStack() as stack:
         file: IO[bytes]
@@ -53,7 +53,9 @@ def _gunzip(file: IO[bytes], stack: ExitStack, limits: Limits) -> IO[bytes]:
         with gzip.GzipFile(fileobj=file, mode="rb") as unzipped:
             return _spool(unzipped, stack, limits)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise AicpuError("DAMAGED_FILE", f"the gzip data is truncated or damaged ({error}); copy it again") from None
+        raise AicpuError(
+            ErrorCode.DAMAGED_FILE, f"the gzip data is truncated or damaged ({error}); copy it again"
+        ) from None
 
 
 def _spool(stream: "IO[bytes] | io.BufferedIOBase", stack: ExitStack, limits: Limits | None) -> IO[bytes]:

@@ -5,14 +5,14 @@ These run for every field of a dump, so the busiest do not call each other.
 
 from typing import Any
 
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import quoted
 
-Tree = dict[str, Any]
+Fields = dict[str, Any]
 
 
 def damaged(reason: str, *path: str | int) -> AicpuError:
-    return AicpuError("DAMAGED_FILE", reason, path)
+    return AicpuError(ErrorCode.DAMAGED_FILE, reason, path)
 
 
 def _unexpected(what: str, value: object, key: str) -> AicpuError:
@@ -20,17 +20,17 @@ def _unexpected(what: str, value: object, key: str) -> AicpuError:
     return damaged(f"expected {what}, found {found}", key)
 
 
-def values(tree: Tree, key: str) -> list[Any]:
+def values(tree: Fields, key: str) -> list[Any]:
     value = tree.get(key)
     return value if type(value) is list else [] if value is None else [value]
 
 
-def last(tree: Tree, key: str) -> Any:
+def last(tree: Fields, key: str) -> Any:
     value = tree.get(key)
     return value if type(value) is not list else value[-1] if value else None
 
 
-def messages(tree: Tree, key: str) -> list[Tree]:
+def messages(tree: Fields, key: str) -> list[Fields]:
     """ATC's JSON writes an empty message as null."""
     found = values(tree, key)
     for item in found:
@@ -39,7 +39,7 @@ def messages(tree: Tree, key: str) -> list[Tree]:
     return found
 
 
-def message(tree: Tree, key: str) -> Tree:
+def message(tree: Fields, key: str) -> Fields:
     value = tree.get(key)
     if type(value) is list:
         value = value[-1] if value else None
@@ -50,7 +50,7 @@ def message(tree: Tree, key: str) -> Tree:
     return value
 
 
-def integers(tree: Tree, key: str) -> list[int]:
+def integers(tree: Fields, key: str) -> list[int]:
     found: list[int] | None = tree.get(key)
     if type(found) is not list:
         found = values(tree, key)
@@ -69,18 +69,18 @@ def _whole(value: Any, key: str) -> int:
     raise _unexpected("an int64", value, key)
 
 
-def integer(tree: Tree, key: str) -> int:
+def integer(tree: Fields, key: str) -> int:
     return (integers(tree, key) or [0])[-1]
 
 
-def floats(tree: Tree, key: str) -> list[float]:
+def floats(tree: Fields, key: str) -> list[float]:
     try:
         return [float(item) for item in values(tree, key)]
     except (TypeError, ValueError, OverflowError):
         raise _unexpected("a number", last(tree, key), key) from None
 
 
-def bools(tree: Tree, key: str) -> list[bool]:
+def bools(tree: Fields, key: str) -> list[bool]:
     found = values(tree, key)
     for item in found:
         if item not in (True, False):
@@ -94,7 +94,7 @@ def as_text(value: bytes | str) -> str:
     return data.decode(errors="backslashreplace")
 
 
-def texts(tree: Tree, key: str) -> list[str]:
+def texts(tree: Fields, key: str) -> list[str]:
     found = []
     for item in values(tree, key):
         if type(item) is not bytes and type(item) is not str:
@@ -103,7 +103,7 @@ def texts(tree: Tree, key: str) -> list[str]:
     return found
 
 
-def text(tree: Tree, key: str) -> str:
+def text(tree: Fields, key: str) -> str:
     value = tree.get(key)
     if type(value) is list and value:
         value = value[-1]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from aicpu_engine.report.columns import Line, columns, kernel_text
+from aicpu_engine.render.columns import Line, columns, kernel_text
 from aicpu_engine.results import OpResult, OutputSize, Refusal, Report, Summary
 from aicpu_engine.text import binary_size, counted, dims_text, printable
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from aicpu_engine.kernels.trace import Listing, Trace, Vendors
-from aicpu_engine.report.columns import Line, columns, kernel_text
+from aicpu_engine.render.columns import Line, columns, kernel_text
 from aicpu_engine.results import Notice
 from aicpu_engine.text import counted, printable
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from aicpu_engine.files import FilePath
 from aicpu_engine.formats.detect import Importing
 from aicpu_engine.formats.shape_options import ShapeLimits
-from aicpu_engine.kernels.files import FilePath
 from aicpu_engine.limits import Limits
 
 if TYPE_CHECKING:

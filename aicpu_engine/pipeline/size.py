@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 from aicpu_engine.descriptors import INT64_MAX, OpDesc
 from aicpu_engine.errors import AicpuError
+from aicpu_engine.files import FilePath
 from aicpu_engine.formats import descriptor_json
 from aicpu_engine.formats.detect import ONNX, read_graph
 from aicpu_engine.formats.ge.assembly import Progress
+from aicpu_engine.formats.input_files import InputFile
 from aicpu_engine.formats.shape_options import DimOption, ShapeLimits
-from aicpu_engine.formats.source import Source
 from aicpu_engine.graph import Graph, Node, Resolution
-from aicpu_engine.kernels.files import FilePath
 from aicpu_engine.limits import Limits
-from aicpu_engine.report import audit
-from aicpu_engine.report.options import FilePaths, Installation, Options
-from aicpu_engine.report.tally import Tally
+from aicpu_engine.pipeline import audit
+from aicpu_engine.pipeline.options import FilePaths, Installation, Options
+from aicpu_engine.pipeline.tally import Tally
 from aicpu_engine.results import OpResult, Refusal, Report, refuse
 from aicpu_engine.sizing.diagnose import explain
 from aicpu_engine.sizing.op import size_outputs
@@ -30,7 +30,7 @@ _RESOLVED_ON_REQUEST = (descriptor_json.FORMAT, descriptor_json.LINES_FORMAT)
 
 
 def size_file(
-    source: Source,
+    source: InputFile,
     *,
     strict: bool = False,
     explain: bool = False,
@@ -63,7 +63,7 @@ def size_file(
 
 
 @contextmanager
-def naming(source: Source) -> Iterator[str | None]:
+def naming(source: InputFile) -> Iterator[str | None]:
     """Yield the name of a file, and add it to any error."""
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
     try:
@@ -72,7 +72,7 @@ def naming(source: Source) -> Iterator[str | None]:
         raise error.within(name) from None
 
 
-def size_source(source: Source, options: Options, progress: Progress | None = None) -> Report:
+def size_source(source: InputFile, options: Options, progress: Progress | None = None) -> Report:
     with naming(source) as name:
         graph = read_graph(source, options.limits, options.importing, progress)
     report = size_graph(resolved(graph, options), options)

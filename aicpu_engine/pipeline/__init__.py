@@ -1,0 +1,1 @@
+"""Which passes answer which question."""

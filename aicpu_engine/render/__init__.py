@@ -1,0 +1,1 @@
+"""Answers for people and spreadsheets: tables, CSV and the page."""

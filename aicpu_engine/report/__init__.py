@@ -1,1 +1,0 @@
-"""Running the steps on a Graph, and rendering the report."""
