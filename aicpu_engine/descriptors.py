@@ -3,7 +3,8 @@
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping, Set
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import force_setattr
@@ -21,8 +22,9 @@ MAX_CONSTANT = 256  # readers keep the values of no larger constant
 Dims = tuple[int, ...]
 Ranges = tuple[tuple[int, int], ...]
 T = TypeVar("T")
+_Record = TypeVar("_Record", bound=msgspec.Struct)
 
-# The annotations below are what msgspec's JSON decoder accepts on its own: the usual descriptor.
+# The types of the fields are what msgspec's JSON decoder accepts on its own: the usual descriptor.
 # Whatever it turns down goes through the parse functions, which take every form and explain errors.
 USUAL_RANK = 8
 USUAL_NESTING = 8
@@ -120,20 +122,69 @@ def parse_field(record: Mapping[str, Any], key: str, parse: Callable[[Any], T]) 
         raise error.under(key) from None
 
 
+def parse_attrs(value: Any) -> dict[str, Any]:
+    attrs = parse_object(value).items()  # a numpy scalar counts as the Python value that it holds
+    return {key: attr.item() if getattr(attr, "ndim", None) == 0 else attr for key, attr in attrs}
+
+
+def parse_op(value: Any) -> "OpDesc":
+    """Build an op from a dict in the descriptor format. Raises AicpuError."""
+    return _parse_record(OpDesc, value)
+
+
+def parse_tensors(value: Any) -> "tuple[TensorDesc, ...]":
+    return parse_list(value, lambda item: _parse_record(TensorDesc, item))
+
+
+def _parse_record(cls: type[_Record], value: Any) -> _Record:
+    if isinstance(value, cls):
+        return value
+    record, fields = parse_object(value), fields_of(cls)
+    for key in record:
+        if key not in fields:
+            hint = suggestion(key, fields) or f"; the keys are {', '.join(fields)}"
+            raise invalid(f"unknown key {quoted(key)}{hint}", str(key)[:100])
+    for key, field in fields.items():
+        if field.required and key not in record:
+            raise invalid(f'the key "{key}" is missing', key)
+    return cls(**record)
+
+
+class Field(NamedTuple):
+    """A descriptor's field. Its annotation gives the parser and the description, and `fields_of` adds the rest."""
+
+    parse: Callable[[Any], Any]
+    description: str = ""
+    required: bool = False
+    default: Any = None
+
+
+@cache
+def fields_of(cls: type[msgspec.Struct]) -> Mapping[str, Field]:
+    """Return a descriptor's fields by name, for the parsers and for the service's request schemas."""
+    return {
+        field.name: field.type.__metadata__[-1]._replace(
+            required=field.required,
+            default=field.default_factory() if callable(field.default_factory) else field.default,
+        )
+        for field in msgspec.structs.fields(cls)
+    }
+
+
 class _Checked(msgspec.StructMeta):
-    """Parses each field when Python code builds a descriptor.
+    """Parses each field when Python code builds a descriptor. None stands for a field's default.
 
     msgspec's decoder, which has checked the fields already, does not call the class and so skips this.
     """
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         descriptor = super().__call__(*args, **kwargs)
-        for key, (parse, empty) in _FIELDS[cls].items():
+        for key, (parse, _, required, default) in fields_of(cls).items():
             value = getattr(descriptor, key)
             try:
-                if value is None and empty is not _REQUIRED:
-                    value = empty
-                if value is not empty or parse is _parse_attrs:
+                if value is None and not required:
+                    value = default
+                if value is not default or parse is parse_attrs:  # each op gets a dict of its own
                     value = parse(value)
             except AicpuError as error:
                 raise error.under(key) from None
@@ -155,74 +206,35 @@ class TensorDesc(_Descriptor, frozen=True):
     Raises AicpuError for a value of the wrong form.
     """
 
-    dtype: DataType
-    shape: _Dims
-    shape_range: _Ranges = ()
-    max_shape: _Dims = ()
-    name: str | None = None
-    format: str | None = None
-    const_value: tuple[bool | int | float, ...] | None = None
+    dtype: Annotated[
+        DataType,
+        Field(parse_dtype, "GE's name in any letter case, an ATC, numpy or torch spelling, or a ge::DataType number."),
+    ]
+    shape: Annotated[_Dims, Field(parse_dims)]
+    shape_range: Annotated[_Ranges, Field(parse_ranges, "[min, max] for every dim; max -1 is open.")] = ()
+    max_shape: Annotated[_Dims, Field(parse_dims, "GE's `_tensor_max_shape`.")] = ()
+    name: Annotated[str | None, Field(parse_text)] = None
+    format: Annotated[str | None, Field(parse_text)] = None
+    const_value: Annotated[
+        tuple[bool | int | float, ...] | None,
+        Field(parse_constant, "A constant's elements, such as TopK's k, for resolving."),
+    ] = None
 
 
 class OpDesc(_Descriptor, frozen=True):
     """One op. Tensors may be given as dicts. Raises AicpuError for a value of the wrong form."""
 
-    type: str
-    name: str = ""
-    inputs: tuple[TensorDesc, ...] = ()
-    outputs: tuple[TensorDesc, ...] | None = None
-    attrs: dict[str, _Attr] = {}
+    type: Annotated[str, Field(parse_text)]
+    name: Annotated[str, Field(parse_text)] = ""
+    inputs: Annotated[tuple[TensorDesc, ...], Field(parse_tensors)] = ()
+    outputs: Annotated[tuple[TensorDesc, ...] | None, Field(parse_tensors, "Required, unless the op is resolved.")] = (
+        None
+    )
+    attrs: Annotated[
+        dict[str, _Attr],
+        Field(parse_attrs, "Sizing reads `_aicpu_unknown_shape`, `_unknown_shape_type` and `_op_no_tiling`."),
+    ] = {}
 
 
 # `unchecked(TensorDesc, ...)` builds a descriptor from fields that are known to be in their final form.
 unchecked: Callable[..., Any] = msgspec.StructMeta.__call__
-
-
-def _parse_record(cls: type[T], value: Any) -> T:
-    if isinstance(value, cls):
-        return value
-    record, fields = parse_object(value), _FIELDS[cls]
-    for key in record:
-        if key not in fields:
-            hint = suggestion(key, fields) or f"; the keys are {', '.join(fields)}"
-            raise invalid(f"unknown key {quoted(key)}{hint}", str(key)[:100])
-    for key, (_, empty) in fields.items():
-        if empty is _REQUIRED and key not in record:
-            raise invalid(f'the key "{key}" is missing', key)
-    return cls(**record)
-
-
-def parse_op(value: Any) -> OpDesc:
-    """Build an op from a dict in the descriptor format. Raises AicpuError."""
-    return _parse_record(OpDesc, value)
-
-
-def parse_tensors(value: Any) -> tuple[TensorDesc, ...]:
-    return parse_list(value, lambda item: _parse_record(TensorDesc, item))
-
-
-def _parse_attrs(value: Any) -> dict[str, Any]:
-    attrs = parse_object(value).items()  # a numpy scalar counts as the Python value that it holds
-    return {key: attr.item() if getattr(attr, "ndim", None) == 0 else attr for key, attr in attrs}
-
-
-_REQUIRED = object()
-# For each field: its parser, and the value that stands for null.
-_FIELDS: dict[Any, dict[str, tuple[Callable[[Any], Any], Any]]] = {
-    TensorDesc: {
-        "dtype": (parse_dtype, _REQUIRED),
-        "shape": (parse_dims, _REQUIRED),
-        "shape_range": (parse_ranges, ()),
-        "max_shape": (parse_dims, ()),
-        "name": (parse_text, None),
-        "format": (parse_text, None),
-        "const_value": (parse_constant, None),
-    },
-    OpDesc: {
-        "type": (parse_text, _REQUIRED),
-        "name": (parse_text, ""),
-        "inputs": (parse_tensors, ()),
-        "outputs": (parse_tensors, None),
-        "attrs": (_parse_attrs, {}),
-    },
-}

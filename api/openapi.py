@@ -1,5 +1,6 @@
-"""The OpenAPI description. Answer schemas come from the result types, and examples from the real code."""
+"""The OpenAPI description. Schemas come from the descriptor and result types, and examples from the real code."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import msgspec
@@ -7,7 +8,19 @@ from fastapi import FastAPI
 
 from aicpu_engine.api import query
 from aicpu_engine.api.responses import PROBLEM_TYPE, Problem, error_problem
-from aicpu_engine.descriptors import parse_op
+from aicpu_engine.descriptors import (
+    OpDesc,
+    TensorDesc,
+    fields_of,
+    parse_attrs,
+    parse_constant,
+    parse_dims,
+    parse_op,
+    parse_ranges,
+    parse_tensors,
+    parse_text,
+)
+from aicpu_engine.dtypes import parse_dtype
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.descriptor_json import Batch
 from aicpu_engine.kernels import trace
@@ -57,12 +70,33 @@ def _ref(name: str) -> Schema:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
-def _array(items: Schema, description: str = "", **more: Any) -> Schema:
-    return {"type": "array", "items": items, **more} | ({"description": description} if description else {})
+def _array(items: Schema, **more: Any) -> Schema:
+    return {"type": "array", "items": items, **more}
 
 
 def _object(required: list[str], **properties: Schema) -> Schema:
     return {"type": "object", "required": required, "additionalProperties": False, "properties": properties}
+
+
+# The JSON that each parser of a descriptor's fields accepts.
+_ACCEPTED: dict[Callable[[Any], Any], Schema] = {
+    parse_attrs: {"type": "object"},
+    parse_constant: _array({"type": ["number", "boolean"]}),
+    parse_dims: _array(_ref("Dim")),
+    parse_dtype: {"anyOf": [_ref("DataType"), {"type": "string"}, {"type": "integer"}]},
+    parse_ranges: _array(_array(_ref("Dim"), minItems=2, maxItems=2)),
+    parse_tensors: _array(_ref("Tensor")),
+    parse_text: {"type": "string"},
+}
+
+
+def _request_schema(descriptor: type[msgspec.Struct]) -> Schema:
+    fields = fields_of(descriptor)
+    properties = {
+        name: _ACCEPTED[field.parse] | ({"description": field.description} if field.description else {})
+        for name, field in fields.items()
+    }
+    return _object([name for name, field in fields.items() if field.required], **properties)
 
 
 _REQUEST_SCHEMAS = {
@@ -70,30 +104,8 @@ _REQUEST_SCHEMAS = {
         "description": "An int64, as a number or a decimal string. -1 is unknown; -2 is unknown rank.",
         "anyOf": [{"type": "integer", "format": "int64"}, {"type": "string", "pattern": "^-?[0-9]+$"}],
     },
-    "Tensor": _object(
-        ["dtype", "shape"],
-        dtype={
-            "description": "GE's name in any letter case, an ATC, numpy or torch spelling, or a ge::DataType number.",
-            "anyOf": [_ref("DataType"), {"type": "string"}, {"type": "integer"}],
-        },
-        shape=_array(_ref("Dim")),
-        shape_range=_array(_array(_ref("Dim"), minItems=2, maxItems=2), "[min, max] for every dim; max -1 is open."),
-        max_shape=_array(_ref("Dim"), "GE's `_tensor_max_shape`."),
-        name={"type": "string"},
-        format={"type": "string"},
-        const_value=_array({"type": ["number", "boolean"]}, "A constant's elements, such as TopK's k, for resolving."),
-    ),
-    "Descriptor": _object(
-        ["type"],
-        name={"type": "string"},
-        type={"type": "string"},
-        inputs=_array(_ref("Tensor")),
-        outputs=_array(_ref("Tensor"), "Required, unless the op is resolved."),
-        attrs={
-            "type": "object",
-            "description": "Sizing reads `_aicpu_unknown_shape`, `_unknown_shape_type` and `_op_no_tiling`.",
-        },
-    ),
+    "Tensor": _request_schema(TensorDesc),
+    "Descriptor": _request_schema(OpDesc),
 }
 
 _WHERE = {
