@@ -7,7 +7,7 @@ import msgspec
 
 from aicpu_engine.descriptors import USUAL_NESTING, USUAL_RANK, OpDesc, invalid, parse_op
 from aicpu_engine.errors import AicpuError, KeyPath
-from aicpu_engine.formats.json_text import check_keys, check_ranks, check_structure, parse_values, to_text
+from aicpu_engine.formats.json_text import check_nesting, check_ranks, parse_values, to_text
 from aicpu_engine.graph import Graph, Node
 from aicpu_engine.limits import Limits
 from aicpu_engine.results import Refusal, refuse
@@ -21,10 +21,6 @@ class _Ops(msgspec.Struct, forbid_unknown_fields=True):
     ops: list[OpDesc]
 
 
-class _RawOps(msgspec.Struct, forbid_unknown_fields=True):
-    ops: list[msgspec.Raw]
-
-
 class Batch(NamedTuple):
     """Ops, and the path of the list that holds them."""
 
@@ -34,28 +30,16 @@ class Batch(NamedTuple):
 
 _ONE = msgspec.json.Decoder(OpDesc)
 _MANY: msgspec.json.Decoder[_Ops | list[OpDesc]] = msgspec.json.Decoder(_Ops | list[OpDesc])
-_RAW: msgspec.json.Decoder[_RawOps | list[msgspec.Raw]] = msgspec.json.Decoder(_RawOps | list[msgspec.Raw])
-_encode = msgspec.json.Encoder().encode
 
 
 def _decode_usual(decoder: msgspec.json.Decoder[Any], data: bytes, limits: Limits) -> Any:
-    """Decode well-formed descriptors in one pass of C code; return None for anything else.
-
-    The decoder keeps the last of a repeated key. Each key has one colon, so no key was lost
-    if the ops, written out again, have as many colons as the text.
-    """
+    """Decode well-formed descriptors in one pass of C code; return None for anything else."""
     if limits.max_rank < USUAL_RANK or limits.max_nesting < USUAL_NESTING:
         return None
     try:
-        decoded = decoder.decode(data)
-    except (msgspec.MsgspecError, ValueError, RecursionError):
+        return decoder.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError):
         return None
-    if _encode(decoded).count(b":") != data.count(b":") or (b"\\" in data and b"\\u003" in data):
-        try:
-            check_structure(parse_values(data.decode(), limits)[0][1], limits)
-        except AicpuError:
-            return None
-    return decoded
 
 
 def _parse_document(data: bytes, limits: Limits) -> Any:
@@ -88,28 +72,7 @@ def read_usual_batch(data: bytes, limits: Limits) -> Batch | None:
 
 def read_batch(data: bytes, limits: Limits) -> Batch:
     """Read a list of descriptors, or `{"ops": [...]}`. A malformed op becomes a refusal."""
-    return (
-        read_usual_batch(data, limits)
-        or _read_op_by_op(data, limits)
-        or batch_of(_parse_document(data, limits), limits)
-    )
-
-
-def _read_op_by_op(data: bytes, limits: Limits) -> Batch | None:
-    """Keep the fast decoder for the usual ops of a batch that holds some others."""
-    decoded = _decode_usual(_RAW, data, limits)
-    if decoded is None:
-        return None
-    path, items = (("ops",), decoded.ops) if isinstance(decoded, _RawOps) else ((), decoded)
-    check_count(items, limits)
-    try:
-        ops = [
-            _decode_usual(_ONE, item, limits) or op_or_refusal(_parse_document(item, limits), limits, (*path, index))
-            for index, item in enumerate(map(bytes, items))
-        ]
-    except AicpuError:  # only the whole text can place this error
-        return None
-    return Batch(path, ops)
+    return read_usual_batch(data, limits) or batch_of(_parse_document(data, limits), limits)
 
 
 def is_batch(value: Any) -> bool:
@@ -119,7 +82,6 @@ def is_batch(value: Any) -> bool:
 def batch_of(value: Any, limits: Limits) -> Batch:
     path: KeyPath = ()
     if is_batch(value):
-        check_keys(value)
         for key in value.keys() - {"ops"}:
             raise invalid(f'unknown key {quoted(key)}; a batch has only "ops"', key[:100])
         path, value = ("ops",), value["ops"]
@@ -136,7 +98,7 @@ def check_count(ops: Sequence[object], limits: Limits) -> None:
 
 def _checked_op(value: Any, limits: Limits) -> OpDesc:
     check_ranks(value, ("inputs", "outputs"), limits)
-    check_structure(value, limits)
+    check_nesting(value, limits)
     if isinstance(value, dict) and "output_desc" in value:
         raise invalid("this is ATC single-op JSON, which is read as a whole file (/v1/size/file)", "output_desc")
     return parse_op(value)

@@ -1,34 +1,18 @@
-"""Parsing JSON exactly: integers of any size, repeated keys noticed, errors placed by line and column."""
+"""Parsing JSON exactly: integers of any size, and errors placed by line and column.
+
+A repeated key keeps its last value, as in GE.
+"""
 
 import json
 import re
-from collections import Counter
 from typing import Any
 
-from aicpu_engine.descriptors import invalid
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.limits import Limits
-from aicpu_engine.text import decode_text, quoted
+from aicpu_engine.text import decode_text
 
 _BLANKS = re.compile("[ \t\r\n\ufeff]*")  # files joined by `cat` keep their BOMs
-
-
-class _Repeats(dict[str, Any]):
-    """An object that names a key twice. It is refused later, with the op that holds it."""
-
-    key: str
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    record = dict(pairs)
-    if len(record) == len(pairs):
-        return record
-    repeats = _Repeats(record)
-    repeats.key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-    return repeats
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+_DECODER = json.JSONDecoder()
 
 
 def to_text(data: bytes) -> str:
@@ -77,27 +61,14 @@ def parse_values(text: str, limits: Limits, first_line: int = 1) -> list[tuple[i
     return values
 
 
-def check_keys(record: dict[str, Any]) -> None:
-    if isinstance(record, _Repeats):
-        raise invalid(f"the key {quoted(record.key)} is given twice; keep one", record.key[:100])
-
-
-def check_structure(value: Any, limits: Limits) -> None:
-    """Refuse repeated keys, and nesting past the limit, anywhere in an op."""
+def check_nesting(value: Any, limits: Limits) -> None:
+    """Refuse nesting past the limit, anywhere in an op."""
     pending: list[tuple[Any, tuple[str | int, ...]]] = [(value, ())]
     while pending:
         item, path = pending.pop()
         if len(path) >= limits.max_nesting:
             raise limits.exceeded("max_nesting", "the nesting depth", path[:4])
-        members: Any
-        if isinstance(item, dict):
-            try:
-                check_keys(item)
-            except AicpuError as error:
-                raise error.under(*path) from None
-            members = item.items()
-        else:
-            members = enumerate(item) if isinstance(item, list) else ()
+        members = item.items() if isinstance(item, dict) else enumerate(item) if isinstance(item, list) else ()
         pending += [(member, (*path, key)) for key, member in members if isinstance(member, dict | list)]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_field, parse_list, parse_object, parse_text
 from aicpu_engine.errors import AicpuError, ErrorCode, KeyPath
 from aicpu_engine.formats.descriptor_json import check_count
-from aicpu_engine.formats.json_text import check_ranks, check_structure
+from aicpu_engine.formats.json_text import check_nesting, check_ranks
 from aicpu_engine.formats.single_op_parts import atc_refuses, read_attrs, read_tensor
 from aicpu_engine.graph import Graph, Node
 from aicpu_engine.limits import Limits
@@ -66,7 +66,7 @@ def _read_entry(entry: Any, path: KeyPath, is_case: bool, limits: Limits) -> Ite
     name = record.get("case_name") or record.get("name") or op_type
     try:
         check_ranks(entry, _SIDES, limits)
-        check_structure(entry, limits)
+        check_nesting(entry, limits)
         if not parse_field(parse_object(entry), "op", parse_text):
             raise atc_refuses("the op type is empty", "op")
         for key in record.keys() & {"name", "case_name"}:

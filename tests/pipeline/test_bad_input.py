@@ -22,8 +22,6 @@ def test_schemathesis(service, tmp_path):
 @pytest.mark.parametrize(
     ("member", "pointer", "words"),
     [
-        ('"shape": [1], "shape": [9]', "/outputs/0/shape", '"shape" is given twice'),
-        ('"shape": [1], "sh\\u0061pe": [9], "name": "\\u003a"', "/outputs/0/shape", '"shape" is given twice'),
         ('"shape": [NaN]', "/outputs/0/shape/0", "found NaN"),
         ('"shape": [1e3]', "/outputs/0/shape/0", "found 1000.0"),
         ('"shape": [18446744073709551616]', "/outputs/0/shape/0", "18446744073709551616 does not fit"),
@@ -38,6 +36,22 @@ def test_a_precise_answer_that_spares_other_ops(service, member, pointer, words)
     assert words in problem["detail"]
     refused, sized = service.post("/v1/size/batch", content=f"[{bad}, {json.dumps(op())}]").json()["results"]
     assert (refused["error"]["pointer"], sized["output_memsize_vector"]) == (f"/0{pointer}", [24])
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        pytest.param('"shape": [1], "shape": [9]', id="plain"),
+        pytest.param('"shape": [1], "sh\\u0061pe": [9]', id="escaped-key"),
+        pytest.param('"shape": "wrong", "shape": [9]', id="first-value-is-malformed"),
+    ],
+)
+def test_a_repeated_key_keeps_its_last_value(service, members):
+    body = f'{{"type": "T", "outputs": [{{"dtype": "DT_INT8", {members}}}]}}'
+    assert service.post("/v1/size", content=body).json()["output_memsize_vector"] == [9]
+    for url in ("/v1/size/batch", "/v1/size/file"):
+        (result,) = service.post(url, content=f'{{"ops": [], "ops": [{body}]}}').json()["results"]
+        assert result["output_memsize_vector"] == [9]
 
 
 @pytest.mark.parametrize("url", ["/v1/size", "/v1/size/batch", "/v1/size/file"])
