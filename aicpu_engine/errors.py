@@ -1,4 +1,4 @@
-"""The one exception that this package raises, and GE's status numbers."""
+"""The exceptions that this package raises, their codes, and GE's status numbers."""
 
 from enum import Enum
 
@@ -85,11 +85,14 @@ class AicpuError(Exception):
 
     def under(self, *keys: str | int) -> "AicpuError":
         """Return this error as seen from further out in the document."""
-        return AicpuError(self.code, self.reason, keys + self.path, self.source)
+        return self._at(keys + self.path, self.source)
 
     def within(self, source: str) -> "AicpuError":
         """Return this error with the name of the file or line that holds it."""
-        return AicpuError(self.code, self.reason, self.path, ": ".join(filter(None, (source, self.source))))
+        return self._at(self.path, ": ".join(filter(None, (source, self.source))))
+
+    def _at(self, path: KeyPath, source: str) -> "AicpuError":
+        return AicpuError(self.code, self.reason, path, source)
 
     @property
     def pointer(self) -> str:
@@ -104,6 +107,17 @@ class AicpuError(Exception):
 
     def __str__(self) -> str:
         return self.detail
+
+
+class SeveralOpsError(AicpuError):
+    """Several ops or JSON values stand where one is expected. The code is INVALID_DESCRIPTOR."""
+
+    def __init__(self, reason: str, path: KeyPath = (), source: str = "") -> None:
+        super().__init__(ErrorCode.INVALID_DESCRIPTOR, reason, path, source)
+        self.args = (reason, path, source)  # pickle and copy pass these to the constructor
+
+    def _at(self, path: KeyPath, source: str) -> "SeveralOpsError":
+        return SeveralOpsError(self.reason, path, source)
 
 
 def path_text(path: KeyPath) -> str:

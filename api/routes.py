@@ -9,6 +9,7 @@ from aicpu_engine.api.metrics import MEDIA_TYPE, Metrics
 from aicpu_engine.api.responses import json_response
 from aicpu_engine.api.settings import Settings
 from aicpu_engine.dtypes import DataType
+from aicpu_engine.errors import SeveralOpsError
 from aicpu_engine.formats.descriptor_json import read_batch, read_one
 from aicpu_engine.kernels import trace
 from aicpu_engine.pipeline.batch import batch_json, size_descriptor
@@ -18,6 +19,10 @@ from aicpu_engine.pipeline.size import size_source
 from aicpu_engine.pipeline.tally import Tally
 from aicpu_engine.render.page import service_page
 from aicpu_engine.results import Report
+
+
+def _with_advice(error: SeveralOpsError, advice: str) -> SeveralOpsError:
+    return SeveralOpsError(f"{error.reason}; {advice}", error.path, error.source)
 
 
 class Routes:
@@ -48,18 +53,24 @@ class Routes:
     async def size_one_op(self, request: Request) -> Response:
         """Return GE's size for each output of one descriptor, with the rule and the bound."""
         options = query.read_options(request, query.SIZE, self._defaults)
-        answer = await self._jobs.on_json(
-            request, lambda body: json_response(size_descriptor(read_one(body, options.limits), options))
-        )
+        try:
+            answer = await self._jobs.on_json(
+                request, lambda body: json_response(size_descriptor(read_one(body, options.limits), options))
+            )
+        except SeveralOpsError as error:
+            raise _with_advice(error, "use /v1/size/batch for several ops, or /v1/size/file for a file") from None
         self._metrics.sized.inc()
         return answer
 
     async def size_many_ops(self, request: Request) -> Response:
         """Size a list of descriptors. An op that is malformed or refused fails alone, inside a 200."""
         options = query.read_options(request, query.SIZE, self._defaults)
-        answer, tally = await self._jobs.on_json(
-            request, lambda body: batch_json(read_batch(body, options.limits), options)
-        )
+        try:
+            answer, tally = await self._jobs.on_json(
+                request, lambda body: batch_json(read_batch(body, options.limits), options)
+            )
+        except SeveralOpsError as error:
+            raise _with_advice(error, "send JSON Lines to /v1/size/file") from None
         self._metrics.count_ops(tally)
         return Response(answer, media_type="application/json")
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from aicpu_engine.descriptors import USUAL_NESTING, USUAL_RANK, OpDesc, invalid, parse_op
-from aicpu_engine.errors import AicpuError, KeyPath
+from aicpu_engine.errors import AicpuError, KeyPath, SeveralOpsError
 from aicpu_engine.formats.json_text import check_nesting, check_ranks, parse_values, to_text
 from aicpu_engine.graph import Graph, Node
 from aicpu_engine.limits import Limits
@@ -45,7 +45,7 @@ def _decode_usual(decoder: msgspec.json.Decoder[Any], data: bytes, limits: Limit
 def _parse_document(data: bytes, limits: Limits) -> Any:
     values = parse_values(to_text(data), limits)
     if len(values) > 1:
-        raise invalid("the body holds several JSON values; send JSON Lines to /v1/size/file")
+        raise SeveralOpsError("expected one JSON value, found several")
     return values[0][1]
 
 
@@ -56,7 +56,7 @@ def read_one(data: bytes, limits: Limits) -> OpDesc:
         return op
     value = _parse_document(data, limits)
     if isinstance(value, list) or is_batch(value):
-        raise invalid("expected one descriptor; send a batch to /v1/size/batch, or a file to /v1/size/file")
+        raise SeveralOpsError("expected one descriptor, found a list of ops")
     return _checked_op(value, limits)
 
 
@@ -100,7 +100,7 @@ def _checked_op(value: Any, limits: Limits) -> OpDesc:
     check_ranks(value, ("inputs", "outputs"), limits)
     check_nesting(value, limits)
     if isinstance(value, dict) and "output_desc" in value:
-        raise invalid("this is ATC single-op JSON, which is read as a whole file (/v1/size/file)", "output_desc")
+        raise invalid("this is ATC single-op JSON, which is read only as a whole file", "output_desc")
     return parse_op(value)
 
 

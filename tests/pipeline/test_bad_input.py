@@ -2,12 +2,16 @@
 
 import csv
 import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from aicpu_engine.errors import SeveralOpsError
+from aicpu_engine.formats.descriptor_json import read_batch, read_one
+from aicpu_engine.limits import Limits
 from tests.support import EXAMPLES, encode, op, run
 
 
@@ -60,6 +64,30 @@ def test_a_repeated_key_keeps_its_last_value(service, members):
 )
 def test_no_document(service, url, body, code):
     assert service.post(url, content=body).json()["code"] == code
+
+
+@pytest.mark.parametrize(
+    ("read", "url", "body", "route"),
+    [
+        pytest.param(read_one, "/v1/size", encode([op()]), "/v1/size/batch", id="list-as-one"),
+        pytest.param(read_one, "/v1/size", encode({"ops": [op()]}), "/v1/size/batch", id="batch-as-one"),
+        pytest.param(read_one, "/v1/size", encode(op()) * 2, "/v1/size/file", id="lines-as-one"),
+        pytest.param(read_batch, "/v1/size/batch", encode(op()) * 2, "/v1/size/file", id="lines-as-batch"),
+    ],
+)
+def test_only_the_service_names_the_right_route(service, read, url, body, route):
+    with pytest.raises(SeveralOpsError) as caught:
+        read(body, Limits())
+    assert "/v1/" not in caught.value.detail
+    problem = service.post(url, content=body).json()
+    assert problem["code"] == "INVALID_DESCRIPTOR"
+    assert route in problem["detail"]
+
+
+def test_an_error_keeps_its_type_when_it_is_placed_or_pickled():
+    error = pickle.loads(pickle.dumps(SeveralOpsError("two ops", ("type",)).under(3).within("ops.json")))
+    assert isinstance(error, SeveralOpsError)
+    assert error.detail == "ops.json: [3].type: two ops"
 
 
 @pytest.mark.parametrize("name", ["where.json", "ops.jsonl", "single_op.json", "msopst_case.json"])
