@@ -19,18 +19,13 @@ def read_json(data: bytes, assembly: Assembly) -> Graph:
     limits = assembly.limits
     if batch := descriptor_json.read_usual_batch(data, limits):
         return descriptor_json.batch_graph(batch)
-    text = to_text(data)
-    try:
-        values = parse_values(text, limits)
-    except AicpuError as error:
-        if error.code == ErrorCode.TOO_LARGE or not (values := _parse_each_line(text, limits)):
-            raise
+    values = _parse_atc_model(data) or _parse_text(to_text(data), limits)
     if len(values) > 1:
         nodes = (descriptor_json.node_of(value, limits, f"line {line}") for line, value in values)
         return Graph(descriptor_json.LINES_FORMAT, tuple(nodes))
 
-    document = values[0][1] if values else None
-    if isinstance(document, dict) and isinstance(document.get("graph"), list):
+    document: Any = values[0][1] if values else None
+    if _is_atc_model(document):
         from aicpu_engine.formats.ge.dumps import read_atc_json
 
         return read_atc_json(document, assembly)
@@ -42,6 +37,35 @@ def read_json(data: bytes, assembly: Assembly) -> Graph:
         return descriptor_json.batch_graph(descriptor_json.batch_of(document, limits))
     reason = 'this JSON describes no op: expected descriptors (with "type" and "outputs") or JSON from ATC'
     raise AicpuError(ErrorCode.UNKNOWN_FORMAT, reason)
+
+
+def _parse_atc_model(data: bytes) -> list[tuple[int, Any]]:
+    """Parse a model's JSON as ATC writes it. Return nothing for any other text, such as a copy saved as UTF-16.
+
+    orjson reads an integer past 64 bits as a float, which the model's reader refuses wherever it needs an integer.
+    """
+    if b'"graph"' not in data:
+        return []
+    import orjson  # sizing a plain descriptor does not pay for this import
+
+    try:
+        document = orjson.loads(data)
+    except orjson.JSONDecodeError:
+        return []
+    return [(1, document)] if _is_atc_model(document) else []
+
+
+def _parse_text(text: str, limits: Limits) -> list[tuple[int, Any]]:
+    try:
+        return parse_values(text, limits)
+    except AicpuError as error:
+        if error.code == ErrorCode.TOO_LARGE or not (values := _parse_each_line(text, limits)):
+            raise
+        return values
+
+
+def _is_atc_model(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("graph"), list)
 
 
 def _is_descriptor(value: Any) -> bool:

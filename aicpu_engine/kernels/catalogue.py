@@ -1,11 +1,10 @@
 """A kernel catalogue: for each op type, the dtypes that its kernel takes and how its outputs are sized."""
 
 import codecs
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -53,21 +52,15 @@ def read_catalogue(path: FilePath) -> dict[str, Entry]:
 
 def parse_json(data: bytes) -> dict[str, Entry]:
     """Read the JSON as GE does. The error is SYNTAX_ERROR for all that GE treats as invalid JSON."""
-
-    def refuse(word: str) -> NoReturn:
-        raise ValueError(f"{word} is no JSON value")
+    import orjson  # sizing a plain descriptor does not pay for this import
 
     try:
-        document = json.loads(data.removeprefix(codecs.BOM_UTF8).decode(), parse_constant=refuse)
-    except json.JSONDecodeError as error:
+        document = orjson.loads(data.removeprefix(codecs.BOM_UTF8).decode())
+    except orjson.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise AicpuError(
-            ErrorCode.SYNTAX_ERROR, f"invalid JSON: {error.msg.removesuffix(' at')}", source=place
-        ) from None
+        raise AicpuError(ErrorCode.SYNTAX_ERROR, f"invalid JSON: {error.msg}", source=place) from None
     except UnicodeDecodeError:
         raise AicpuError(ErrorCode.SYNTAX_ERROR, "invalid JSON: the text is not UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise AicpuError(ErrorCode.SYNTAX_ERROR, f"invalid JSON: {error}") from None
     return _entries(document)
 
 

@@ -58,6 +58,36 @@ def test_an_unreadable_file(data, code, words):
     assert caught.value.code == code
 
 
+def atc_model(dim="6", alpha="0.5"):
+    output = f'{{"dtype": "DT_FLOAT", "shape": {{"dim": [{dim}]}}}}'
+    attr = f'{{"key": "alpha", "value": {{"f": {alpha}}}}}'
+    return f'{{"graph": [{{"op": [\n{{"name": "a", "type": "Elu", "attr": [{attr}], "output_desc": [{output}]}}]}}]}}'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("alpha", ["0.5", "NaN", "1e999"])
+def test_a_model_s_json_in_every_encoding(encoding, alpha):
+    report = size_file(atc_model(alpha=alpha).encode(encoding))
+    assert report.format == "atc_model_json"
+    assert sizes(report) == [[24]]
+
+
+@pytest.mark.parametrize("dim", [2**63, 2**64, -(2**63) - 1, 10**400], ids=["2^63", "2^64", "below-int64", "10^400"])
+def test_a_model_s_dim_past_int64_is_refused(dim):
+    (result,) = size_file(atc_model(dim).encode()).results
+    assert "output_desc[0].dim: expected an int64" in result.error.detail
+
+
+def test_a_model_s_syntax_error_is_placed():
+    with pytest.raises(AicpuError, match="line 2, column 10: invalid JSON"):
+        size_file(atc_model().replace('"a"', "a").encode())
+
+
+def test_a_descriptor_that_mentions_a_graph_keeps_its_integers_exact():
+    (result,) = size_file(encode(op(name="graph", shape=[2**64]))).results
+    assert "18446744073709551616 does not fit" in result.error.detail
+
+
 def atc(**output):
     return {"op": "T", "output_desc": [{"format": "ND", "type": "float16", "shape": [8]} | output]}
 

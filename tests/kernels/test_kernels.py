@@ -182,6 +182,17 @@ def test_what_ge_really_does(tmp_path, priority, alpha, order, code, words):
     assert (found.load_order, codes(found), words in found.warnings[0].message) == (order, [code], True)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_a_catalogue_named_by_the_user(tmp_path, encoding):
+    assert list(read_catalogue(write(tmp_path / "ops.json", json.dumps(OP).encode(encoding)))) == ["Op"]
+
+
+@pytest.mark.parametrize("value", ["NaN", "oops"])
+def test_a_catalogue_s_syntax_error_is_placed(tmp_path, value):
+    with pytest.raises(AicpuError, match="line 2, column 7: invalid JSON"):
+        read_catalogue(write(tmp_path / "ops.json", f'{{\n"Op": {value}}}'))
+
+
 def test_an_unreadable_config(tmp_path):
     (make_tree(tmp_path, None, {"a": OP}) / "vendors/config.ini").mkdir()
     assert codes(vendors(tmp_path)) == ["CONFIG_UNREADABLE", "VENDOR_UNLISTED"]
