@@ -70,7 +70,8 @@ def test_at_the_limits(limited):
 
 def test_the_command_and_library_have_the_limits():
     done = run("size", "-", stdin=BOMB, timeout=60, **CAPPED)
-    assert (done.returncode, "--max-unzipped" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "--max-unzipped" in done.stderr
     assert "--max-ops" in run("size", "examples/ops.jsonl", "--max-ops", "2").stderr
     assert size_file(encode([op(), op(shape=[1])]), max_rank=1).summary.refused == 1
 

@@ -43,13 +43,13 @@ def test_a_bad_op_is_refused_alone_and_the_total_is_not_safe():
 @pytest.mark.parametrize(
     ("data", "code", "words"),
     [
-        (b'[\n  {"type": }\n]', "SYNTAX_ERROR", "line 2, column 12"),
-        (f"[\n{A},\n{A}".encode(), "SYNTAX_ERROR", "ends too early"),
-        (b'{"name":\n "\xb3\xa7"}', "SYNTAX_ERROR", "line 2, column 3.*UTF-8"),
-        (f"[{A},\n{A}".encode(), "SYNTAX_ERROR", "line 2.*ends too early"),
-        (b" \n", "EMPTY_INPUT", "empty"),
-        (b'{"weather": 1}', "UNKNOWN_FORMAT", "describes no op"),
-        (gzip.compress(A.encode())[:-9], "DAMAGED_FILE", "truncated"),
+        pytest.param(b'[\n  {"type": }\n]', "SYNTAX_ERROR", "line 2, column 12", id="missing-value"),
+        pytest.param(f"[\n{A},\n{A}".encode(), "SYNTAX_ERROR", "ends too early", id="unclosed-list"),
+        pytest.param(b'{"name":\n "\xb3\xa7"}', "SYNTAX_ERROR", "line 2, column 3.*UTF-8", id="not-utf-8"),
+        pytest.param(f"[{A},\n{A}".encode(), "SYNTAX_ERROR", "line 2.*ends too early", id="unclosed-list-from-line-1"),
+        pytest.param(b" \n", "EMPTY_INPUT", "empty", id="blank"),
+        pytest.param(b'{"weather": 1}', "UNKNOWN_FORMAT", "describes no op", id="no-op"),
+        pytest.param(gzip.compress(A.encode())[:-9], "DAMAGED_FILE", "truncated", id="truncated-gzip"),
     ],
 )
 def test_an_unreadable_file(data, code, words):

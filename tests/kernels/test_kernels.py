@@ -179,7 +179,9 @@ def test_init_conf_in_the_toolkit(tmp_path):
 )
 def test_what_ge_really_does(tmp_path, priority, alpha, order, code, words):
     found = vendors(make_tree(tmp_path, priority, {"alpha": alpha, "beta": OP}))
-    assert (found.load_order, codes(found), words in found.warnings[0].message) == (order, [code], True)
+    assert found.load_order == order
+    assert codes(found) == [code]
+    assert words in found.warnings[0].message
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
