@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from aicpu_engine.dtypes import DataType
     from aicpu_engine.errors import AicpuError
     from aicpu_engine.kernels.load_priority import read_load_priority
+    from aicpu_engine.memory.records import Plan
     from aicpu_engine.pipeline.plan import plan_memory
     from aicpu_engine.pipeline.size import size_file
+    from aicpu_engine.results import OpResult, Refusal, Report
     from aicpu_engine.sizing.batch import tensor_sizes
     from aicpu_engine.sizing.op import size_op
     from aicpu_engine.sizing.tensor import range_size, tensor_size
@@ -21,6 +23,10 @@ __all__ = [
     "AicpuError",
     "DataType",
     "OpDesc",
+    "OpResult",
+    "Plan",
+    "Refusal",
+    "Report",
     "TensorDesc",
     "plan_memory",
     "range_size",
@@ -35,6 +41,10 @@ _HOMES = {
     "AicpuError": "errors",
     "DataType": "dtypes",
     "OpDesc": "descriptors",
+    "OpResult": "results",
+    "Plan": "memory.records",
+    "Refusal": "results",
+    "Report": "results",
     "TensorDesc": "descriptors",
     "plan_memory": "pipeline.plan",
     "range_size": "sizing.tensor",

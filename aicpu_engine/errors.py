@@ -120,6 +120,10 @@ class SeveralOpsError(AicpuError):
         return SeveralOpsError(self.reason, path, source)
 
 
+def cannot_infer(reason: str, *path: str | int) -> AicpuError:
+    return AicpuError(ErrorCode.CANNOT_INFER, reason, path)
+
+
 def path_text(path: KeyPath) -> str:
     """Write a path as `[0].output_desc[1].shape`."""
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).removeprefix(".")

@@ -22,7 +22,7 @@ from aicpu_engine.descriptors import (
 )
 from aicpu_engine.dtypes import parse_dtype
 from aicpu_engine.errors import AicpuError, ErrorCode
-from aicpu_engine.formats.descriptor_json import Batch
+from aicpu_engine.formats.descriptor_json import listed
 from aicpu_engine.kernels import trace
 from aicpu_engine.kernels.tree import OppTree
 from aicpu_engine.limits import Limits
@@ -180,7 +180,7 @@ _OPERATIONS = {
         _json(_ref("OpResult"), size_op(_WHERE)), _POST_ERRORS, _json(_ref("Descriptor"), _WHERE), query.SIZE
     ),
     "/v1/size/batch": _operation(
-        _json(_ref("Report"), msgspec.Raw(batch_json(Batch((), [parse_op(_WHERE), parse_op(_OPEN)]), _OPTIONS)[0])),
+        _json(_ref("Report"), msgspec.Raw(batch_json(listed([parse_op(_WHERE), parse_op(_OPEN)], ()), _OPTIONS)[0])),
         _POST_ERRORS,
         _json({"anyOf": [_object(["ops"], ops=_OPS), _OPS]}, {"ops": [_WHERE, _OPEN]}),
         query.SIZE,

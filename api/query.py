@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from starlette.requests import Request
 
 from aicpu_engine.errors import AicpuError, ErrorCode
-from aicpu_engine.formats.shape_options import ShapeLimits
+from aicpu_engine.passes.shape_options import ShapeLimits
 from aicpu_engine.pipeline.options import Options
 from aicpu_engine.pipeline.plan import Question
 from aicpu_engine.text import quoted, suggestion

@@ -4,23 +4,22 @@ import random
 from collections.abc import Iterator
 from functools import partial
 
-from aicpu_engine.formats.detect import Importing, read_graph
-from aicpu_engine.formats.shape_options import ShapeLimits
-from aicpu_engine.graph import Graph
+from aicpu_engine.formats.detect import read_file
+from aicpu_engine.ir.model import Model
 from aicpu_engine.limits import Limits
 from aicpu_engine.memory.plan import make_plan
 from benchmarks.measure import Figure, ratio, timed
 from tests import ge_files as ge
 
 
-def _graph(count: int, long_lived: bool) -> Graph:
+def _graph(count: int, long_lived: bool) -> Model:
     """Each op reads the one before it, and one a little earlier or, as in training, its mirror in the first half."""
     rng, ops = random.Random(0), []
     for index in range(count):
         other = count - 1 - index if long_lived and index >= count // 2 else max(index - rng.randint(1, 20), 0)
         inputs = [f"n{index - 1}:0", f"n{other}:0"] if index else []
         ops.append(ge.node(f"n{index}", "Add", inputs, [ge.tensor("FLOAT", [rng.randint(1, 64), 1024])]))
-    return read_graph(ge.air(ge.model(*ops)), Limits(), Importing(ShapeLimits(), None))
+    return read_file(ge.air(ge.model(*ops)), Limits())
 
 
 def figures() -> Iterator[Figure]:

@@ -4,6 +4,8 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from aicpu_engine.ir.verifier import faults_of
+from aicpu_engine.pipeline import prepare
 from tests.support import serving
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=300)
@@ -11,6 +13,22 @@ settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.startswith(("AICPU_ENGINE_", "ASCEND_"))]:
     del os.environ[name]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def verified_passes():
+    """Check every model that a test reads, as it comes from its reader and after each pass."""
+    passes_for = prepare.passes_for
+
+    def checked(model, context):
+        assert not list(faults_of(model)), "after reading"
+        for step in passes_for(model, context):
+            yield step
+            assert not list(faults_of(model)), f"after {step.__name__}"
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(prepare, "passes_for", checked)
+        yield
 
 
 @pytest.fixture(scope="session")

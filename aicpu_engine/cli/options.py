@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
-from aicpu_engine.formats.shape_options import ShapeLimits
 from aicpu_engine.limits import Limits
+from aicpu_engine.passes.shape_options import ShapeLimits
 from aicpu_engine.pipeline.options import Installation, Options
 from aicpu_engine.text import binary_size
 

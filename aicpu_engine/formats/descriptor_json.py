@@ -1,14 +1,15 @@
 """Our own descriptors: one, a list, `{"ops": [...]}` or JSON Lines."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from aicpu_engine.descriptors import USUAL_NESTING, USUAL_RANK, OpDesc, invalid, parse_op
 from aicpu_engine.errors import AicpuError, KeyPath, SeveralOpsError
 from aicpu_engine.formats.json_text import check_nesting, check_ranks, parse_values, to_text
-from aicpu_engine.graph import Graph, Node
+from aicpu_engine.ir.batch import Batch
+from aicpu_engine.ir.model import Location
 from aicpu_engine.limits import Limits
 from aicpu_engine.results import Refusal, refuse
 from aicpu_engine.text import quoted
@@ -19,13 +20,6 @@ LINES_FORMAT = "descriptor_jsonl"
 
 class _Ops(msgspec.Struct, forbid_unknown_fields=True):
     ops: list[OpDesc]
-
-
-class Batch(NamedTuple):
-    """Ops, and the path of the list that holds them."""
-
-    path: KeyPath
-    ops: Sequence[OpDesc | Refusal]
 
 
 _ONE = msgspec.json.Decoder(OpDesc)
@@ -65,7 +59,7 @@ def read_usual_batch(data: bytes, limits: Limits) -> Batch | None:
     decoded = _decode_usual(_MANY, data, limits)
     if decoded is None:
         return None
-    batch = Batch(("ops",), decoded.ops) if isinstance(decoded, _Ops) else Batch((), decoded)
+    batch = listed(decoded.ops, ("ops",)) if isinstance(decoded, _Ops) else listed(decoded, ())
     check_count(batch.ops, limits)
     return batch
 
@@ -88,7 +82,7 @@ def batch_of(value: Any, limits: Limits) -> Batch:
     if not isinstance(value, list):
         raise invalid(f'expected a list of descriptors or {{"ops": [...]}}, found {quoted(value)}', *path)
     check_count(value, limits)
-    return Batch(path, [op_or_refusal(item, limits, (*path, index)) for index, item in enumerate(value)])
+    return listed([op_or_refusal(item, limits, (*path, index)) for index, item in enumerate(value)], path)
 
 
 def check_count(ops: Sequence[object], limits: Limits) -> None:
@@ -112,11 +106,20 @@ def op_or_refusal(value: Any, limits: Limits, path: KeyPath = (), source: str = 
         return refuse(record.get("name"), record.get("type"), error.under(*path).within(source))
 
 
-def batch_graph(batch: Batch) -> Graph:
-    nodes = (op if isinstance(op, Refusal) else Node(op, (*batch.path, index)) for index, op in enumerate(batch.ops))
-    return Graph(FORMAT, tuple(nodes))
+def listed(ops: Sequence[OpDesc | Refusal], path: KeyPath) -> Batch:
+    """Return the batch of a JSON list that stands at `path`."""
+    return Batch(FORMAT, ops, lambda index: Location((*path, index)))
 
 
-def node_of(value: Any, limits: Limits, source: str = "") -> Node | Refusal:
-    op = value if isinstance(value, Refusal) else op_or_refusal(value, limits, source=source)
-    return op if isinstance(op, Refusal) else Node(op, source=source)
+def batch_of_one(value: Any, limits: Limits) -> Batch:
+    return Batch(FORMAT, [op_or_refusal(value, limits)], lambda index: Location())
+
+
+def batch_of_lines(values: Sequence[tuple[int, Any]], limits: Limits) -> Batch:
+    """Each value comes with the number of its line. One that is a refusal already stays one."""
+    lines = [f"line {number}" for number, _ in values]
+    ops = [
+        value if isinstance(value, Refusal) else op_or_refusal(value, limits, source=line)
+        for line, (_, value) in zip(lines, values, strict=True)
+    ]
+    return Batch(LINES_FORMAT, ops, lambda index: Location(line=lines[index]))

@@ -2,26 +2,19 @@
 
 import io
 import re
-from collections.abc import Callable
 from importlib.util import find_spec
 from itertools import islice
-from typing import IO, TYPE_CHECKING, NamedTuple
-
-from msgspec.structs import replace
+from typing import IO
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.ge.assembly import Assembly, Progress
 from aicpu_engine.formats.ge.wire import BYTES, VARINT, wire_fields
 from aicpu_engine.formats.input_files import InputFile, open_input, peek
 from aicpu_engine.formats.json_files import read_json
-from aicpu_engine.formats.shape_options import ShapeLimits
-from aicpu_engine.graph import Graph
+from aicpu_engine.ir.batch import Batch
+from aicpu_engine.ir.model import Model
 from aicpu_engine.limits import Limits
-from aicpu_engine.results import Notice
 from aicpu_engine.text import decode_text
-
-if TYPE_CHECKING:
-    from aicpu_engine.ops.resolver import Resolver
 
 ONNX = "onnx"
 
@@ -36,26 +29,15 @@ _MESSAGES = {
 }
 _GRAPH_FIELD, _OPSET_FIELD = 7, 8
 _FORMATS = "descriptor or single-op JSON, an .om, .air or .onnx model, ATC's model JSON, or a ge_proto or ge_onnx dump"
-_IGNORED = Notice(
-    "LIMITS_IGNORED", None, "--input-shape and --dim apply only to ONNX models, so they are not used here."
-)
 
 
-class Importing(NamedTuple):
-    """What the import of an ONNX model needs."""
-
-    limits: ShapeLimits
-    resolver: Callable[[], "Resolver"]
-
-
-def read_graph(source: InputFile, limits: Limits, importing: Importing, progress: Progress | None = None) -> Graph:
-    """Read a file in any format that we know. Raises AicpuError."""
+def read_file(source: InputFile, limits: Limits, progress: Progress | None = None) -> Model | Batch:
+    """Parse a file in any format that we know. Raises AicpuError."""
     with open_input(source, limits) as file:
-        graph = _read(file, Assembly(limits, progress), importing)
-    return replace(graph, notes=(*graph.notes, _IGNORED)) if any(importing.limits) and graph.format != ONNX else graph
+        return _read(file, Assembly(limits, progress))
 
 
-def _read(file: IO[bytes], assembly: Assembly, importing: Importing) -> Graph:
+def _read(file: IO[bytes], assembly: Assembly) -> Model | Batch:
     head = peek(file, _HEAD)
     start = decode_text(head, errors="replace").lstrip()
     if head.startswith(b"PK\3\4"):
@@ -74,7 +56,7 @@ def _read(file: IO[bytes], assembly: Assembly, importing: Importing) -> Graph:
             raise AicpuError(ErrorCode.MISSING_EXTRA, reason)
         from aicpu_engine.formats.onnx.reader import read_onnx
 
-        return read_onnx(file, assembly, importing.limits, importing.resolver())
+        return read_onnx(file, assembly.limits)
     if kind:
         from aicpu_engine.formats.ge.om import read_air, read_om
 

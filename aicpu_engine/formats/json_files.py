@@ -7,7 +7,8 @@ from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats import descriptor_json, single_op
 from aicpu_engine.formats.ge.assembly import Assembly
 from aicpu_engine.formats.json_text import parse_values, to_text
-from aicpu_engine.graph import Graph
+from aicpu_engine.ir.batch import Batch
+from aicpu_engine.ir.model import Model
 from aicpu_engine.limits import Limits
 from aicpu_engine.results import refuse
 
@@ -15,14 +16,13 @@ _OPENS_LIST = re.compile(r'\s*(\[|\{\s*("ops"|$))')
 _DESCRIPTOR_KEYS = {"type", "inputs", "outputs"}
 
 
-def read_json(data: bytes, assembly: Assembly) -> Graph:
+def read_json(data: bytes, assembly: Assembly) -> Model | Batch:
     limits = assembly.limits
     if batch := descriptor_json.read_usual_batch(data, limits):
-        return descriptor_json.batch_graph(batch)
+        return batch
     values = _parse_atc_model(data) or _parse_text(to_text(data), limits)
     if len(values) > 1:
-        nodes = (descriptor_json.node_of(value, limits, f"line {line}") for line, value in values)
-        return Graph(descriptor_json.LINES_FORMAT, tuple(nodes))
+        return descriptor_json.batch_of_lines(values, limits)
 
     document: Any = values[0][1] if values else None
     if _is_atc_model(document):
@@ -32,9 +32,9 @@ def read_json(data: bytes, assembly: Assembly) -> Graph:
     if single_op.matches(document):
         return single_op.read(document, limits)
     if _is_descriptor(document):
-        return Graph(descriptor_json.FORMAT, (descriptor_json.node_of(document, limits),))
+        return descriptor_json.batch_of_one(document, limits)
     if descriptor_json.is_batch(document) or (isinstance(document, list) and any(map(_is_descriptor, document))):
-        return descriptor_json.batch_graph(descriptor_json.batch_of(document, limits))
+        return descriptor_json.batch_of(document, limits)
     reason = 'this JSON describes no op: expected descriptors (with "type" and "outputs") or JSON from ATC'
     raise AicpuError(ErrorCode.UNKNOWN_FORMAT, reason)
 

@@ -2,19 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_field, parse_list, parse_object, parse_text
 from aicpu_engine.errors import AicpuError, ErrorCode, KeyPath
 from aicpu_engine.formats.descriptor_json import check_count
 from aicpu_engine.formats.json_text import check_nesting, check_ranks
 from aicpu_engine.formats.single_op_parts import atc_refuses, read_attrs, read_tensor
-from aicpu_engine.graph import Graph, Node
+from aicpu_engine.ir.batch import Batch
+from aicpu_engine.ir.model import Location
 from aicpu_engine.limits import Limits
 from aicpu_engine.results import Notice, Refusal, refuse
 
 _SIDES = ("input_desc", "output_desc")
 _MARKS = {*_SIDES, "compile_flag", "case_name"}
+
+
+class _Entry(NamedTuple):
+    op: OpDesc | Refusal
+    path: KeyPath = ()
+    notes: tuple[Notice, ...] = ()
 
 
 def matches(document: Any) -> bool:
@@ -23,7 +30,7 @@ def matches(document: Any) -> bool:
     return ours < sum(isinstance(entry.get("op"), str) or not _MARKS.isdisjoint(entry) for entry in entries)
 
 
-def read(document: Any, limits: Limits) -> Graph:
+def read(document: Any, limits: Limits) -> Batch:
     listed = isinstance(document, list)
     entries = document if listed else [document]
     check_count(entries, limits)
@@ -40,7 +47,7 @@ def read(document: Any, limits: Limits) -> Graph:
         isinstance(tensor.get("type"), list) for tensor in tensors
     )
 
-    nodes: list[Node | Refusal] = []
+    found: list[_Entry] = []
     notes = [] if listed else [Notice("ATC_REFUSES", None, "ATC needs a list of ops. Put this one in [ ].")]
     for index, entry in enumerate(entries):
         if isinstance(entry, dict) and "compile_flag" in entry and (entry["compile_flag"] == 1 or len(entry) == 1):
@@ -48,9 +55,16 @@ def read(document: Any, limits: Limits) -> Graph:
                 message = f"[{index}] has compile_flag 1, so ATC skips its op, as we do. Give the flag its own entry."
                 notes.append(Notice("OP_SKIPPED", None, message))
             continue
-        nodes += _read_entry(entry, (index,) if listed else (), is_cases, limits)
-        check_count(nodes, limits)
-    return Graph("msopst_case_json" if is_cases else "atc_single_op_json", tuple(nodes), tuple(notes))
+        found += _read_entry(entry, (index,) if listed else (), is_cases, limits)
+        check_count(found, limits)
+    return Batch(
+        "msopst_case_json" if is_cases else "atc_single_op_json",
+        [entry.op for entry in found],
+        lambda index: Location(found[index].path, keys=_FILE_KEYS),
+        {index: entry.notes for index, entry in enumerate(found) if entry.notes},
+        tuple(notes),
+        resolves_unasked=True,
+    )
 
 
 def _tensors(entry: Any) -> Iterator[dict[str, Any]]:
@@ -59,7 +73,7 @@ def _tensors(entry: Any) -> Iterator[dict[str, Any]]:
             yield from (tensor for tensor in entry[side] if isinstance(tensor, dict))
 
 
-def _read_entry(entry: Any, path: KeyPath, is_case: bool, limits: Limits) -> Iterator[Node | Refusal]:
+def _read_entry(entry: Any, path: KeyPath, is_case: bool, limits: Limits) -> Iterator[_Entry]:
     """Yield the entry's op, once for each dtype that an msopst case lists."""
     record = entry if isinstance(entry, dict) else {}
     op_type = record.get("op")
@@ -72,7 +86,7 @@ def _read_entry(entry: Any, path: KeyPath, is_case: bool, limits: Limits) -> Ite
         for key in record.keys() & {"name", "case_name"}:
             parse_field(record, key, lambda value: value is None or parse_text(value))
     except AicpuError as error:
-        yield refuse(name, op_type, error.under(*path))
+        yield _Entry(refuse(name, op_type, error.under(*path)))
         return
     listed = (len(tensor["type"]) for tensor in _tensors(entry) if isinstance(tensor.get("type"), list))
     count = max([1, *listed])
@@ -80,10 +94,10 @@ def _read_entry(entry: Any, path: KeyPath, is_case: bool, limits: Limits) -> Ite
         try:
             yield _read_op(record, str(name), path, (column, count) if is_case else None)
         except AicpuError as error:
-            yield refuse(name, op_type, error.under(*path))
+            yield _Entry(refuse(name, op_type, error.under(*path)))
 
 
-def _read_op(entry: Mapping[str, Any], name: str, path: KeyPath, column: tuple[int, int] | None) -> Node:
+def _read_op(entry: Mapping[str, Any], name: str, path: KeyPath, column: tuple[int, int] | None) -> _Entry:
     notes: list[Notice] = []
     sides: list[tuple[TensorDesc, ...]] = []
     for side in _SIDES:
@@ -106,7 +120,7 @@ def _read_op(entry: Mapping[str, Any], name: str, path: KeyPath, column: tuple[i
         sides.append(tuple(tensors))
     attrs = parse_field(entry, "attr", lambda value: read_attrs(value, column is not None)) if "attr" in entry else {}
     op = OpDesc(entry["op"], name, sides[0], sides[1] if "output_desc" in entry else None, attrs)
-    return Node(op, path, notes=tuple(notes), keys=_FILE_KEYS)
+    return _Entry(op, path, tuple(notes))
 
 
 _FILE_KEYS = {"inputs": "input_desc", "outputs": "output_desc", "dtype": "type", "attrs": "attr"}

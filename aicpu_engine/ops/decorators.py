@@ -20,9 +20,11 @@ from aicpu_engine.ops.declarations import (
     port_sets,
 )
 from aicpu_engine.ops.registry import Declared, Registry, global_registry, guard
+from aicpu_engine.ops.rule_holders import PluginRule
 from aicpu_engine.text import quoted
 
 C = TypeVar("C", bound=Creator)
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 def register_op(
@@ -61,6 +63,21 @@ def register_op(
         tuple(input_changes),
     )
     return _decorator(op_type, lambda creator: Registration(op_type, creator, *facts), registry)
+
+
+def rule(op_type: str, *, outputs: str = "y", **registration: Any) -> Callable[[F], F]:
+    """Register a function from symbolic inputs and attrs to symbolic outputs as an op type's shape rule.
+
+    Its positional parameters are the inputs, each a `Value`, and its keyword-only ones are the attrs. `outputs` names
+    the outputs, with blanks between them. The other keywords are those of `register_op`; see docs/plugins.md.
+    """
+    register = register_op(op_type, **registration)
+
+    def decorate(function: F) -> F:
+        register(lambda: PluginRule(function, outputs, registration.get("shape_type")))
+        return function
+
+    return decorate
 
 
 def register_kernel(op_type: str, signature: Signature, *, registry: Registry | None = None) -> Callable[[C], C]:

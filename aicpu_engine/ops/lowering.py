@@ -1,29 +1,35 @@
 """From a framework's op to GE's ops: mapping by origin type, parsing, and one-to-many expansion."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_object, parse_tensors
-from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.errors import AicpuError, ErrorCode, cannot_infer
 from aicpu_engine.ops.declarations import Registration
+from aicpu_engine.ops.hooks import Hooks, change_inputs
+from aicpu_engine.ops.inference import Inferred, infer_framework_descriptor
 from aicpu_engine.ops.registry import Registry
-from aicpu_engine.ops.rules import Rules, change_inputs, filled
-from aicpu_engine.ops.shapes import cannot_infer
-from aicpu_engine.results import Origin
+from aicpu_engine.ops.tables import split_origin
+from aicpu_engine.results import Notice, Origin
+from aicpu_engine.sizing.op import DEPEND_SHAPE_RANGE
+from aicpu_engine.symbolic.descriptions import Extent, agrees, filled, lacks_range
 
 _DEEPEST = 16
 
 
 class Step(msgspec.Struct, gc=False):
-    """One GE op, with what its rules say. An input is the very object that an earlier step has as an output."""
+    """One GE op, with what its rule and its hooks say. An input is the very object that an earlier step has as an output."""
 
     op: OpDesc
     registration: Registration | None = None
     workspace: tuple[int, ...] | None = None
     origin: Origin | None = None
+    shape_type: int | None = None  # that of the rule which gave its outputs
+    extents: tuple[Extent | None, ...] = ()
+    notes: tuple[Notice, ...] = ()
 
 
 class Lowered(NamedTuple):
@@ -31,39 +37,78 @@ class Lowered(NamedTuple):
     outputs: tuple[TensorDesc, ...] | None  # those of the op that was lowered
 
 
-def complete(op: OpDesc, registry: Registry) -> Step:
-    """Apply the rules of an op that is a GE op already."""
-    return _completed(op, Rules(registry, op))
+def is_incomplete(op: OpDesc) -> bool:
+    return op.outputs is None or any(map(lacks_range, op.outputs))
 
 
-def _completed(op: OpDesc, rules: Rules) -> Step:
-    op = rules.complete(op)
-    return Step(op, rules.registration, rules.workspace(op))
+def complete(op: OpDesc, hooks: Hooks, *, infers: bool = True) -> Step:
+    """For a GE op, choose the implementation, infer what the outputs lack, update, and check dtypes and formats."""
+    hooks.choose_implementation(op)
+    hooks.check_inputs(op)
+    step = _inferred(op, hooks.infer) if infers else Step(op)
+    if (updated := hooks.update(step.op)).outputs != step.op.outputs:
+        step.extents = ()
+    hooks.check_outputs(updated)
+    step.op, step.registration, step.workspace = updated, hooks.registration, hooks.workspace(updated)
+    return step
+
+
+def _inferred(op: OpDesc, infer: Callable[[OpDesc], Inferred | None]) -> Step:
+    """An op that states its outputs gets only the ranges that they lack, and no rule refuses it."""
+    if op.outputs is None:
+        if (found := infer(op)) is None:
+            return Step(op)
+        shape_type = found.shape_type or (DEPEND_SHAPE_RANGE if found.extents and any(found.extents) else None)
+        return Step(replace(op, outputs=found.outputs), None, None, None, shape_type, found.extents, found.notes)
+    try:
+        found = infer(op) if is_incomplete(op) else None
+    except AicpuError as error:
+        if error.code == ErrorCode.PLUGIN_FAILED:
+            raise
+        found = None
+    if found is None:
+        return Step(op)
+    triples = zip(op.outputs, found.outputs, found.extents, strict=False)
+    extents = [
+        extent if lacks_range(stated) and agrees(stated, ours.shape) else None for stated, ours, extent in triples
+    ]
+    outputs = (*map(filled, op.outputs, found.outputs), *op.outputs[len(found.outputs) :])
+    return Step(replace(op, outputs=outputs), extents=tuple(extents))
 
 
 def lower(op: OpDesc, registry: Registry, mapped: Registration | None = None, depth: int = 0) -> Lowered:
     """Return the GE ops that an op becomes. Its type is a GE type or else an origin type, as `mapped` can insist."""
     if depth > _DEEPEST:
         raise AicpuError(ErrorCode.PLUGIN_FAILED, f"{op.type}.expand goes on expanding, past {_DEEPEST} levels")
+    is_descriptor = mapped is None
     mapped = mapped or (None if op.type in registry else registry._by_origin(op.type))
-    origin = mapped and Origin(op.type, mapped.framework, mapped.imply_type)
-    given, op = op, replace(op, type=mapped.op_type) if mapped else op
-    rules = Rules(registry, op)
-    if mapped and rules.has("parse"):
-        op = replace(op, attrs=dict(rules.call("parse", parse_object, given)))
-    if rules.registration and rules.registration.input_changes:
-        op = change_inputs(op, rules.registration.input_changes)
-    if rules.has("expand"):
-        lowered = _expand(op, rules, registry, depth)
-    else:
-        step = _completed(op, rules)
-        lowered = Lowered([step], step.op.outputs)
-    for step in lowered.steps:
-        step.origin = origin or step.origin
+    hooks = Hooks(registry, mapped.op_type if mapped else op.type)
+    domain, opset, framework_type = split_origin(op.type)
+    whole = Step(op)
+    if domain and is_descriptor and not (hooks.infers_descriptors or hooks.plugin_rule):
+        whole = _inferred(op, lambda given: infer_framework_descriptor(given, domain, opset, framework_type))
+    lowered = _lower_to_steps(whole.op, hooks, registry, bool(mapped), depth)
+    last = lowered.steps[-1]
+    if whole.op is not op and last.op.outputs == whole.op.outputs:
+        last.shape_type, last.extents, last.notes = whole.shape_type, whole.extents, whole.notes
+    for step in lowered.steps if mapped else ():
+        step.origin = mapped and Origin(op.type, mapped.framework, mapped.imply_type)
     return lowered
 
 
-def _expand(op: OpDesc, rules: Rules, registry: Registry, depth: int) -> Lowered:
+def _lower_to_steps(given: OpDesc, hooks: Hooks, registry: Registry, is_mapped: bool, depth: int) -> Lowered:
+    op = replace(given, type=hooks.op_type) if is_mapped else given
+    if is_mapped and hooks.has("parse"):
+        op = replace(op, attrs=dict(hooks.call("parse", parse_object, given)))
+    if hooks.registration and hooks.registration.input_changes:
+        op = change_inputs(op, hooks.registration.input_changes)
+    if hooks.has("expand"):
+        return _expand(op, hooks, registry, depth)
+    step = complete(op, hooks)
+    return Lowered([step], step.op.outputs)
+
+
+def _expand(op: OpDesc, hooks: Hooks, registry: Registry, depth: int) -> Lowered:
     steps: list[Step] = []
 
     def emit(
@@ -82,8 +127,8 @@ def _expand(op: OpDesc, rules: Rules, registry: Registry, depth: int) -> Lowered
             raise cannot_infer(f"{op.type} expands to {op_type}, which has no rule; give emit its outputs")
         return lowered.outputs
 
-    rules.check_inputs(op)
-    results = rules.call("expand", parse_tensors, op, emit)
+    hooks.check_inputs(op)
+    results = hooks.call("expand", parse_tensors, op, emit)
     if not steps:
         raise AicpuError(ErrorCode.PLUGIN_FAILED, f"{op.type}.expand emitted no op")
     # The op's own outputs, where it has them, take the place of those that stand for them.

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc
 from aicpu_engine.dtypes import DataType
+from aicpu_engine.errors import cannot_infer
 from aicpu_engine.ops.decorators import register_op
-from aicpu_engine.ops.shapes import cannot_infer, inputs_of, most_elements, spans, tensor
+from aicpu_engine.ops.rule_holders import BuiltIn
 
 Emit = Callable[..., Sequence[TensorDesc]]
 
@@ -28,7 +29,7 @@ register_op("UniqueWithCountsAndSorting", shape_type=3, **from_onnx("Unique", 11
 
 # GE registers these three as PartitionedCall. Its own op `Min` is a reduction, so the name is not free.
 @register_op("onnx::Min", **from_onnx("Min", 8))
-class Min:
+class Min(BuiltIn):
     def expand(self, op: OpDesc, emit: Emit) -> Sequence[TensorDesc]:
         if not op.inputs:
             raise cannot_infer("Min needs at least 1 input, but has none", "inputs")
@@ -41,17 +42,19 @@ class Min:
 
 
 @register_op("onnx::Compress", **from_onnx("Compress", 9))
-class Compress:
+class Compress(BuiltIn):
     def expand(self, op: OpDesc, emit: Emit) -> Sequence[TensorDesc]:
-        data, condition = inputs_of(op, 2)
-        found = emit("Where", [condition], name=f"{op.name}_Where")
-        flat = tensor(DataType.DT_INT64, [(0, most_elements(spans(condition)))], varying=[0])
-        indexes = emit("Squeeze", found, name=f"{op.name}_Squeeze", outputs=[flat])
+        if len(op.inputs) != 2:
+            raise cannot_infer(f"Compress needs 2 inputs, but has {len(op.inputs)}", "inputs")
+        data, condition = op.inputs
+        (found,) = emit("Where", [condition], name=f"{op.name}_Where")
+        flat = TensorDesc(found.dtype, found.shape[:1], found.shape_range[:1])
+        indexes = emit("Squeeze", [found], name=f"{op.name}_Squeeze", outputs=[flat])
         return emit("GatherV2", [data, *indexes], name=op.name, outputs=op.outputs)
 
 
 @register_op("onnx::NonMaxSuppression", **from_onnx("NonMaxSuppression", 10))
-class NonMaxSuppression:
+class NonMaxSuppression(BuiltIn):
     def expand(self, op: OpDesc, emit: Emit) -> Sequence[TensorDesc]:
         narrow = op.outputs and [replace(output, dtype=DataType.DT_INT32) for output in op.outputs]
         selected = emit("NonMaxSuppressionV6", op.inputs, name=op.name, attrs=op.attrs, outputs=narrow)

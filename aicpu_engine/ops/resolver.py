@@ -5,16 +5,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_dims, unchecked
-from aicpu_engine.errors import AicpuError, ErrorCode
-from aicpu_engine.graph import Resolution
+from aicpu_engine.errors import AicpuError, ErrorCode, cannot_infer
+from aicpu_engine.ir.model import Resolution
 from aicpu_engine.kernels.engines import TF
 from aicpu_engine.kernels.selection import Candidate
 from aicpu_engine.kernels.tree import OPP_PATH, OppTree
 from aicpu_engine.ops.declarations import Registration
-from aicpu_engine.ops.lowering import Step, lower
+from aicpu_engine.ops.hooks import Hooks
+from aicpu_engine.ops.lowering import Step, is_incomplete, lower
+from aicpu_engine.ops.mapping import Mapper
 from aicpu_engine.ops.registry import Registry
-from aicpu_engine.ops.rules import Rules, lacks_range
-from aicpu_engine.ops.shapes import cannot_infer
+from aicpu_engine.ops.tables import ge
 from aicpu_engine.results import Notice
 from aicpu_engine.sizing.helpers import SHAPE_TYPE, UNKNOWN_SHAPE, has_unknown_dim, original_type
 from aicpu_engine.sizing.op import DEPEND_COMPUTE, DEPEND_SHAPE_RANGE
@@ -33,27 +34,32 @@ class Resolver:
     def __init__(self, tree: OppTree, registry: Registry) -> None:
         self.tree = tree
         self.registry = registry
-        self._ruled = registry._names()
+        self.mapper = Mapper(registry)
+        self._registered = registry._names()
         self._only_infer: dict[str, Registration | None] = {}
+
+    def has_hooks(self, op_type: str) -> bool:
+        return op_type in self._registered
 
     def resolve(self, op: OpDesc, asked: bool = True) -> list[Resolved]:
         """Return the ops that an op becomes. Unless `asked`, a static op needs no tree, and is not told it has none."""
         if op.type == "FrameworkOp":
             op = replace(op, type=original_type(op))
-        if op.type not in self._ruled:
-            return [self.place(Step(op), asked)]
-        if op.type not in self._only_infer:
-            rules = Rules(self.registry, op)
-            self._only_infer[op.type] = rules.registration if rules.only_infer() else None
-        if (rule := self._only_infer[op.type]) and op.outputs is not None and not any(map(lacks_range, op.outputs)):
-            return [self.place(Step(op, rule), asked)]
+        if not is_incomplete(op):
+            if op.type not in self._registered:
+                return [self.place(Step(op), asked)]
+            if op.type not in self._only_infer:
+                hooks = Hooks(self.registry, op.type)
+                self._only_infer[op.type] = hooks.registration if hooks.only_infer() else None
+            if registration := self._only_infer[op.type]:
+                return [self.place(Step(op, registration), asked)]
         return [self.place(step, asked) for step in lower(op, self.registry).steps]
 
     def place(self, step: Step, asked: bool, named: bool = True) -> Resolved:
         """Choose the kernel, and set the attrs by it or else by the op's rule."""
-        op, rule, attrs = step.op, step.registration, step.op.attrs
+        op, attrs = step.op, step.op.attrs
         if op.outputs is None:
-            near = suggestion(op.type, set(self.registry.op_types()) - {op.type}) or "."
+            near = suggestion(op.type, {*self.registry.op_types(), *ge.rules} - {op.type}) or "."
             reason = f"missing, and no rule infers those of {quoted(op.type)}. Give them, or a plugin{near}"
             raise cannot_infer(reason, "outputs")
         chosen, misses = None, []
@@ -67,22 +73,23 @@ class Resolver:
             misses.append(f"{candidate.kernel.lib}{vendor}: {miss}")
 
         dynamic = has_unknown_dim(op.outputs + op.inputs)
-        notes: tuple[Notice, ...] = ()
+        notes = step.notes
         if chosen:
             if dynamic or attrs:
                 op = _with_kernel(op, chosen, dynamic)
             workspace = chosen.workspace if step.workspace is None else step.workspace
-            return op, Resolution(chosen.kernel, workspace, notes, step.origin, True)
+            return op, Resolution(chosen.kernel, workspace, notes, step.origin, True, step.extents)
 
         # A plugin that gives ranges but no shape type is taken to mean the type that reads them.
-        shape_type = (rule.shape_type or DEPEND_SHAPE_RANGE) if rule else None
-        is_assumed = dynamic and SHAPE_TYPE not in attrs and not (rule and rule.shape_type)
-        if not self.tree.is_empty or is_assumed or (asked and not rule):
-            notes = (self._no_kernel(op, misses, shape_type if dynamic and SHAPE_TYPE not in attrs else 0),)
+        declared = (step.registration and step.registration.shape_type) or step.shape_type
+        shape_type = declared or (DEPEND_SHAPE_RANGE if step.registration else None)
+        is_assumed = dynamic and SHAPE_TYPE not in attrs and not declared
+        if not self.tree.is_empty or is_assumed or (asked and not shape_type):
+            notes += (self._no_kernel(op, misses, shape_type if dynamic and SHAPE_TYPE not in attrs else 0),)
         if dynamic and (shape_type or SHAPE_TYPE in attrs):
             op = _with_attrs(op, {UNKNOWN_SHAPE: True, SHAPE_TYPE: shape_type})
-        suits_aicpu = bool(rule and (rule.shape_type or 0) >= DEPEND_SHAPE_RANGE)
-        return op, Resolution(None, step.workspace or (), notes, step.origin, suits_aicpu)
+        suits_aicpu = (declared or 0) >= DEPEND_SHAPE_RANGE
+        return op, Resolution(None, step.workspace or (), notes, step.origin, suits_aicpu, step.extents)
 
     def _no_kernel(self, op: OpDesc, misses: list[str], shape_type: int | None) -> Notice:
         if misses:

@@ -1,16 +1,19 @@
-"""Sizing descriptors as the service gets them: one, or a batch straight to JSON."""
+"""Ops that no edge connects, sized as the command, the library and the service all do it. No graph is built."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
 
-from aicpu_engine.descriptors import OpDesc, invalid
-from aicpu_engine.errors import AicpuError
-from aicpu_engine.formats import descriptor_json
+from aicpu_engine.descriptors import OpDesc
+from aicpu_engine.errors import AicpuError, SeveralOpsError
+from aicpu_engine.ir.batch import Batch, add_op
+from aicpu_engine.ir.model import Graph, Model
+from aicpu_engine.pipeline.op_results import size_one
 from aicpu_engine.pipeline.options import Options
-from aicpu_engine.pipeline.size import size_one
+from aicpu_engine.pipeline.prepare import LIMITS_IGNORED
 from aicpu_engine.pipeline.tally import Tally
-from aicpu_engine.results import OpResult, Refusal, Report, refuse
+from aicpu_engine.results import Notice, OpResult, Refusal, Report, refuse
 from aicpu_engine.sizing.op import size_outputs
 
 _CHUNK = 100
@@ -23,33 +26,74 @@ def size_descriptor(op: OpDesc, options: Options) -> OpResult:
     resolver = options.installation.resolver
     (op, resolution), *more = resolver.resolve(op)
     if more:
-        raise invalid(f"the op expands to {len(more) + 1} ops, each with a result; send it to /v1/size/batch", "type")
+        raise SeveralOpsError(f"the op expands to {len(more) + 1} ops, each with a result", ("type",))
     result = size_one(op, options, resolution)
     result.warnings += resolver.tree.problems
     return result
 
 
-def batch_json(batch: descriptor_json.Batch, options: Options) -> tuple[bytes, Tally]:
-    """Return a batch's report as JSON. Results are encoded and dropped while they are still in the CPU's cache."""
-    resolver = options.installation.resolver if options.resolve else None
-    strict, plain = options.strict, not (options.explain or resolver)  # then `size_one` would add only a call's cost
+def size_batch(batch: Batch, options: Options) -> Report:
+    results = [result for chunk in _chunks(batch, options) for result in chunk]
+    return Report(batch.format, results, Tally(results).summary(len(batch.ops)), _notes(batch, options))
+
+
+def batch_json(batch: Batch, options: Options) -> tuple[bytes, Tally]:
+    """Return `size_batch` as JSON. Results are encoded and dropped while they are still in the CPU's cache."""
     tally = Tally()
     pieces: list[Any] = []
+    for results in _chunks(batch, options):
+        tally.add(results)
+        pieces.append(msgspec.Raw(_encode(results)[1:-1]))  # the items, without their brackets
+    return _encode(Report(batch.format, pieces, tally.summary(len(batch.ops)), _notes(batch, options))), tally
+
+
+def batch_model(batch: Batch, options: Options) -> Model:
+    """Return the ops as the nodes of one graph, for a memory plan."""
+    resolver = options.installation.resolver if options.resolve or batch.resolves_unasked else None
+    graph = Graph("")
+    for index, op in enumerate(batch.ops):
+        if isinstance(op, Refusal):  # its detail names the place already
+            add_op(graph, OpDesc(op.type, op.name or f"#{index}")).error = AicpuError(op.error.code, op.error.detail)
+            continue
+        try:
+            parts = resolver.resolve(op, options.resolve) if resolver else [(op, None)]
+            nodes = [add_op(graph, part, resolution) for part, resolution in parts]
+        except AicpuError as error:
+            nodes = [add_op(graph, op)]
+            nodes[0].error = error
+        for node in nodes:
+            node.location, node.notes = batch.location(index), batch.op_notes.get(index, ())
+    return Model(batch.format, [graph], len(batch.ops), _notes(batch, options), is_connected=False)
+
+
+def _notes(batch: Batch, options: Options) -> list[Notice]:
+    problems = options.installation.resolver.tree.problems if options.resolve or batch.resolves_unasked else ()
+    return [*batch.notes, *[LIMITS_IGNORED] * any(options.shapes), *problems]
+
+
+def _chunks(batch: Batch, options: Options) -> Iterator[Sequence[OpResult | Refusal]]:
+    resolver = options.installation.resolver if options.resolve or batch.resolves_unasked else None
+    strict = options.strict
+    is_plain = not (options.explain or resolver or batch.op_notes)  # then `size_one` would add only a call's cost
     for start in range(0, len(batch.ops), _CHUNK):
         results: list[OpResult | Refusal] = []
         for index, op in enumerate(batch.ops[start : start + _CHUNK], start):
+            if not isinstance(op, OpDesc):
+                results.append(op)
+                continue
             try:
-                if not isinstance(op, OpDesc):
-                    results.append(op)
-                elif plain:
+                if is_plain:
                     results.append(size_outputs(op, strict))
-                elif resolver:
-                    results += [size_one(part, options, resolution) for part, resolution in resolver.resolve(op)]
-                else:
-                    results.append(size_one(op, options))
+                    continue
+                parts = resolver.resolve(op, options.resolve) if resolver else [(op, None)]
             except AicpuError as error:
-                results.append(refuse(op.name, op.type, error.under(*batch.path, index)))
-        tally.add(results)
-        pieces.append(msgspec.Raw(_encode(results)[1:-1]))  # the items, without their brackets
-    problems = resolver.tree.problems if resolver else []
-    return _encode(Report(descriptor_json.FORMAT, pieces, tally.summary(len(batch.ops)), problems)), tally
+                results.append(refuse(op.name, op.type, batch.location(index).locate(error)))
+                continue
+            for part, resolution in parts:
+                try:
+                    result = size_one(part, options, resolution)
+                    result.warnings[:0] = batch.op_notes.get(index, ())
+                    results.append(result)
+                except AicpuError as error:
+                    results.append(refuse(part.name, part.type, batch.location(index).locate(error)))
+        yield results

@@ -3,20 +3,30 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 import msgspec
 
 from aicpu_engine.files import FilePath
-from aicpu_engine.formats.detect import Importing
-from aicpu_engine.formats.shape_options import ShapeLimits
 from aicpu_engine.limits import Limits
+from aicpu_engine.passes.shape_options import ShapeLimits
 
 if TYPE_CHECKING:
     from aicpu_engine.ops import Registry
     from aicpu_engine.ops.resolver import Resolver
 
 FilePaths = FilePath | Sequence[FilePath] | None
+
+
+class LimitKeywords(TypedDict, total=False):
+    """The limits that the library's functions take as keywords, each a number or a size such as "64MiB"."""
+
+    max_body: int | str
+    max_upload: int | str
+    max_unzipped: int | str
+    max_ops: int | str
+    max_rank: int | str
+    max_nesting: int | str
 
 
 def _listed(paths: FilePaths) -> list[FilePath]:
@@ -55,7 +65,3 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     all: bool = False
     resolve: bool = False
     shapes: ShapeLimits = ShapeLimits()
-
-    @property
-    def importing(self) -> Importing:
-        return Importing(self.shapes, lambda: self.installation.resolver)

@@ -7,19 +7,24 @@ from msgspec.structs import replace
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.files import FilePath
-from aicpu_engine.formats.detect import ONNX, read_graph
+from aicpu_engine.formats.detect import read_file
 from aicpu_engine.formats.ge.assembly import Progress
-from aicpu_engine.formats.gears import Gears, parse_gears
-from aicpu_engine.formats.input_files import InputFile, open_input
-from aicpu_engine.formats.shape_options import DimOption, ShapeLimits, bad_option
+from aicpu_engine.formats.input_files import InputFile
+from aicpu_engine.ir.batch import Batch
+from aicpu_engine.ir.editing import copy_model
 from aicpu_engine.limits import Limits, parse_size
 from aicpu_engine.memory.plan import make_plan
 from aicpu_engine.memory.records import Fit, Gear, Plan
-from aicpu_engine.pipeline.options import FilePaths, Installation, Options
-from aicpu_engine.pipeline.size import naming, resolved
-from aicpu_engine.text import quoted
+from aicpu_engine.passes.shape_options import DimOption, ShapeLimits, UnknownNameError, bad_option
+from aicpu_engine.pipeline.batch import batch_model
+from aicpu_engine.pipeline.gears import Gears, parse_gears
+from aicpu_engine.pipeline.options import FilePaths, Installation, LimitKeywords, Options
+from aicpu_engine.pipeline.prepare import prepare
+from aicpu_engine.pipeline.size import naming
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from aicpu_engine.ops import Registry
 
 _ENDLESS, _LARGEST_WINDOW = 2**40, 2**16
@@ -65,7 +70,7 @@ def plan_memory(
     catalogue: FilePaths = None,
     plugin: FilePaths = None,
     registry: "Registry | None" = None,
-    **limits: int | str,
+    **limits: "Unpack[LimitKeywords]",
 ) -> Plan:
     """Plan the memory of the graph in a file. The keywords are those of `size_file` and the `memory` command.
 
@@ -77,14 +82,19 @@ def plan_memory(
 
 
 def plan_source(source: InputFile, options: Options, question: Question, progress: Progress | None = None) -> Plan:
-    with naming(source) as name, open_input(source, options.limits) as file:
+    with naming(source) as name:
+        parsed = read_file(source, options.limits, progress)
+        has_variants = bool(question.fit or question.gears)
+        if has_variants and (isinstance(parsed, Batch) or parsed.is_compiled):
+            kind = "a list of ops" if isinstance(parsed, Batch) else "compiled"
+            reason = f"--fit and gears need a graph whose dims can change; this {parsed.format} file is {kind}"
+            raise AicpuError(ErrorCode.INVALID_OPTION, reason)
 
         def plan_for(shapes: ShapeLimits) -> Plan:
-            graph = read_graph(file, options.limits, replace(options, shapes=shapes).importing, progress)
-            if graph.format != ONNX and (question.fit or question.gears):
-                reason = f"--fit and gears need an ONNX model, whose dims can change; this is {graph.format}"
-                raise AicpuError(ErrorCode.INVALID_OPTION, reason)
-            return make_plan(resolved(graph, options), question.budget)
+            if isinstance(parsed, Batch):
+                return make_plan(batch_model(parsed, options), question.budget)
+            model = copy_model(parsed) if has_variants else parsed
+            return make_plan(prepare(model, replace(options, shapes=shapes), progress), question.budget)
 
         if question.fit:
             plan = _largest_fit(plan_for, options.shapes, question.fit)
@@ -114,10 +124,8 @@ def _largest_fit(plan_for: Planner, shapes: ShapeLimits, dim: str) -> Plan:
     good = low
     try:
         best, fits = smallest, _ = attempt(good)
-    except AicpuError as error:
-        raise (
-            bad_option("--fit", error.reason) if error.source == "--dim" and quoted(dim) in error.reason else error
-        ) from None
+    except UnknownNameError as error:
+        raise (bad_option("--fit", error.reason) if error.name == dim else error) from None
     while best.refused and good < _LARGEST_WINDOW:
         good *= 2
         best, fits = attempt(good)

@@ -5,28 +5,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from aicpu_engine.descriptors import INT64_MAX, OpDesc
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.files import FilePath
-from aicpu_engine.formats import descriptor_json
-from aicpu_engine.formats.detect import ONNX, read_graph
+from aicpu_engine.formats.detect import read_file
 from aicpu_engine.formats.ge.assembly import Progress
 from aicpu_engine.formats.input_files import InputFile
-from aicpu_engine.formats.shape_options import DimOption, ShapeLimits
-from aicpu_engine.graph import Graph, Node, Resolution
+from aicpu_engine.ir.batch import Batch
+from aicpu_engine.ir.model import Model
+from aicpu_engine.ir.traversal import walk
 from aicpu_engine.limits import Limits
+from aicpu_engine.passes.place import runs_on_aicpu
+from aicpu_engine.passes.shape_options import DimOption, ShapeLimits
 from aicpu_engine.pipeline import audit
-from aicpu_engine.pipeline.options import FilePaths, Installation, Options
+from aicpu_engine.pipeline.batch import size_batch
+from aicpu_engine.pipeline.op_results import UNINFERRED, size_node
+from aicpu_engine.pipeline.options import FilePaths, Installation, LimitKeywords, Options
+from aicpu_engine.pipeline.prepare import prepare
 from aicpu_engine.pipeline.tally import Tally
-from aicpu_engine.results import OpResult, Refusal, Report, refuse
-from aicpu_engine.sizing.diagnose import explain
-from aicpu_engine.sizing.op import size_outputs
+from aicpu_engine.results import OpResult, Refusal, Report
 from aicpu_engine.text import printable
 
 if TYPE_CHECKING:
-    from aicpu_engine.ops import Registry
+    from typing_extensions import Unpack
 
-_RESOLVED_ON_REQUEST = (descriptor_json.FORMAT, descriptor_json.LINES_FORMAT)
+    from aicpu_engine.ops import Registry
 
 
 def size_file(
@@ -42,7 +44,7 @@ def size_file(
     catalogue: FilePaths = None,
     plugin: FilePaths = None,
     registry: "Registry | None" = None,
-    **limits: int | str,
+    **limits: "Unpack[LimitKeywords]",
 ) -> Report:
     """Size the ops in a file, given as a path, bytes or an open binary file, gzipped or not.
 
@@ -74,84 +76,31 @@ def naming(source: InputFile) -> Iterator[str | None]:
 
 def size_source(source: InputFile, options: Options, progress: Progress | None = None) -> Report:
     with naming(source) as name:
-        graph = read_graph(source, options.limits, options.importing, progress)
-    report = size_graph(resolved(graph, options), options)
+        parsed = read_file(source, options.limits, progress)
+        if isinstance(parsed, Batch):
+            report = size_batch(parsed, options)
+        else:
+            report = size_model(prepare(parsed, options, progress), options)
     report.file = name
     return report
 
 
-def resolved(graph: Graph, options: Options) -> Graph:
-    """Resolve on request, and any file from before compilation. An ONNX model is resolved as it is read."""
-    if graph.format == ONNX:
-        return graph
-    if not options.resolve and (graph.format in _RESOLVED_ON_REQUEST or graph.is_compiled):
-        return graph
-    from aicpu_engine.ops.graphs import resolve_graph
-
-    return resolve_graph(graph, options.installation.resolver, options.resolve)
-
-
-def size_one(op: OpDesc, options: Options, resolution: Resolution | None = None) -> OpResult:
-    result = size_outputs(op, options.strict)
-    if resolution:
-        result.kernel, result.workspace, result.origin = (
-            resolution.kernel,
-            list(resolution.workspace),
-            resolution.origin,
-        )
-        result.warnings += resolution.notes
-    if options.explain:
-        for output in result.outputs:
-            output.explanation = explain(output)
-    return result
-
-
-def size_graph(graph: Graph, options: Options) -> Report:
-    aicpu_only = graph.is_placed and not options.all
+def size_model(model: Model, options: Options) -> Report:
+    """A GE graph is reported in file order, and a framework's model in the order in which it runs."""
+    aicpu_only = model.is_placed and not options.all
     results: list[OpResult | Refusal] = []
-    for node in graph.nodes:
-        if isinstance(node, Refusal):
-            results.append(node)
-        elif not node.implicit and (not aicpu_only or audit.is_on_aicpu(node)):
-            result = size_node(node, options)
+    for node in model.nodes() if model.states_shapes else walk(model):
+        # An op too damaged to show its placement is reported too.
+        if not node.is_implicit and (not aicpu_only or node.lacks_outputs or runs_on_aicpu(node, model)):
+            result = size_node(node, model, options)
             audit.compare(node, result)
-            if node.graph:
-                result.graph = graph.subgraphs[node.graph].name
+            if node.graph is not model.graphs[0]:
+                result.graph = node.graph.name
             results.append(result)
-    summary = Tally(results).summary(len(graph.nodes) - graph.added)
-    report = Report(graph.format, results, summary, list(graph.notes))
-    if graph.subgraphs:
-        audit.summarise(graph, report, aicpu_only)
-    return report
-
-
-def size_node(node: Node, options: Options) -> OpResult | Refusal:
-    try:
-        if node.error:
-            raise node.error
-        result = size_one(node.op, options, node.resolution)
-        if any(node.extents):
-            _apply_extents(node, result)
-        if node.uninferred:
-            audit.doubt_scalars(result, options.strict)
-    except AicpuError as error:
-        return refuse(node.op.name, node.op.type, node.locate(error))
-    result.warnings[:0] = node.notes
-    return result
-
-
-def _apply_extents(node: Node, result: OpResult) -> None:
-    """Name each dynamic output's origins. The report explains an open one once, so no tensor repeats that."""
-    for index, (extent, output) in enumerate(zip(node.extents, result.outputs, strict=False)):
-        if extent is None:
-            continue
-        output.origins = extent.origins
-        was_open = output.max_size is None
-        if (
-            extent.most_elements is not None
-            and (size := extent.most_elements * (output.dtype.aicpu_size or 0)) <= INT64_MAX
-        ):
-            output.max_size = size if output.max_size is None else min(size, output.max_size)
-        if was_open and result.warnings:
-            kept = ("BOUND_OVERFLOW",) if output.max_size is None else ()
-            result.warnings = [w for w in result.warnings if w.output != index or w.code in kept]
+    summary = Tally(results).summary(model.op_count + model.duplicates)
+    audited = [result for result in results if isinstance(result, OpResult) and result.recorded is not None]
+    summary.selection, summary.duplicates = "aicpu" if aicpu_only else "all", model.duplicates or None
+    summary.audited = len(audited)
+    summary.mismatched = sum(result.recorded != result.output_memsize_vector for result in audited)
+    lacks_shapes = any(tensor.lacks_shape for node in model.nodes() for tensor in node.outputs)
+    return Report(model.format, results, summary, [*model.notes, *[UNINFERRED] * lacks_shapes])

@@ -42,6 +42,10 @@ def upper_dims(tensor: TensorDesc) -> tuple[list[int], list[str]]:
     return upper, conflicts
 
 
+def lacks_bound(desc: TensorDesc) -> bool:
+    return min(desc.shape, default=0) < 0 and min(upper_dims(desc)[0]) < 0
+
+
 def largest_size(width: int | None, upper: Sequence[int]) -> int | None:
     """Return the bytes of the dims from `upper_dims`; None if they are unbounded or pass int64."""
     if width is None:

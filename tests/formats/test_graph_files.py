@@ -11,8 +11,7 @@ import msgspec
 import pytest
 
 from aicpu_engine import AicpuError, size_file
-from aicpu_engine.formats.detect import Importing, read_graph
-from aicpu_engine.formats.shape_options import ShapeLimits
+from aicpu_engine.formats.detect import read_file
 from aicpu_engine.limits import Limits
 from tests import ge_files as ge
 from tests.ge_files import AI_CORE, DYNAMIC, WRITERS, aicpu, model, node, tensor
@@ -45,7 +44,8 @@ def test_one_graph_gives_one_report(write, service):
 def test_edges_split_at_the_last_colon_and_skip_control_edges(write):
     out = [tensor("FLOAT", [1])] * 2
     spec = model(node("a:b", "Data", [], out), node("c", "Add", ["a:b:1", ("", tensor("UNDEFINED", [])), "a:b:-1"]))
-    assert read_graph(write(spec), Limits(), Importing(ShapeLimits(), None)).nodes[1].sources == ((0, 1), None)
+    first, second = read_file(write(spec), Limits()).graphs[0].nodes[:2]
+    assert second.inputs == [first.outputs[1], None]
 
 
 @pytest.mark.parametrize(("path", "facts"), sample_facts("graphs"))

@@ -1,14 +1,12 @@
-"""Joining the ops, graphs and models of a file into one Graph."""
+"""Joining the ops, graphs and models of a file into one Model."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from aicpu_engine.formats.ge.ops import LooseOp
-from aicpu_engine.formats.ge.stage import mark_uninferred
-from aicpu_engine.graph import Edge, Graph, Node, Subgraph
+from aicpu_engine.formats.ge.owners import adopt, guess_owners
+from aicpu_engine.ir.model import Graph, Model, Node, Tensor
 from aicpu_engine.limits import Limits
 from aicpu_engine.results import Notice
 from aicpu_engine.text import printable
@@ -69,28 +67,45 @@ class Assembly:
             else:
                 self._graphs.append(stored)
 
-    def graph(self, format_name: str) -> Graph:
-        nodes: list[Node] = []
-        subgraphs = []
+    def model(self, format_name: str) -> Model:
+        graphs = []
         seen: Counter[str] = Counter()  # the models of a bundle can share graph names
-        for index, (graph, model, scope) in enumerate(self._graphs):
-            by_name = {op.node.op.name: at for at, op in enumerate(graph.ops, len(nodes))}
-            for node, inputs, names in graph.ops:
-                sources = tuple(_edge(text, by_name) for text in inputs if not text.endswith(":-1"))
-                owned = tuple(self._places[scope, name] for name in names if name and (scope, name) in self._places)
-                nodes.append(replace(node, graph=index, sources=sources, subgraphs=owned))
-            outputs = tuple(edge for text in graph.outputs if (edge := _edge(text, by_name)))
-            seen[graph.name] += 1
-            label = graph.name if seen[graph.name] == 1 else f"{graph.name} #{seen[graph.name]}"
-            subgraphs.append(Subgraph(label, model, outputs))
-        mark_uninferred(nodes)
+        for loose, part, _ in self._graphs:
+            seen[loose.name] += 1
+            graphs.append(
+                _connected(loose, loose.name if seen[loose.name] == 1 else f"{loose.name} #{seen[loose.name]}")
+            )
+            graphs[-1].part = part
+        for index, (loose, _, scope) in enumerate(self._graphs):
+            for node, _, names in loose.ops:
+                for name in names:
+                    # Only a later graph can be a subgraph, so that no graph holds itself.
+                    if name and (place := self._places.get((scope, name), 0)) > index and not graphs[place].owner:
+                        adopt(node, graphs[place])
+        guess_owners(graphs)
         if self._unknown:
             named = ", ".join(list(self._unknown)[:_NAMED_UNKNOWNS])
             more = " and more" if len(self._unknown) > _NAMED_UNKNOWNS else ""
             message = f"Skipped as unknown, perhaps from a newer GE: {named}{more}."
             self.notes.append(Notice("UNKNOWN_PART", None, message))
-        notes, models = tuple(self.notes), tuple(self._models)
-        return Graph(format_name, tuple(nodes), notes, tuple(subgraphs), models, self._duplicates)
+        op_count = sum(len(graph.nodes) for graph in graphs)
+        model = Model(format_name, graphs, op_count, self.notes, tuple(self._models), duplicates=self._duplicates)
+        model.is_placed = any(node.recorded.on_aicpu is not None for node in model.nodes())
+        offsets = (tensor.recorded_offset for node in model.nodes() for tensor in node.outputs)
+        model.is_compiled = model.is_placed or any(offset is not None for offset in offsets)
+        return model
+
+
+def _connected(loose: LooseGraph, name: str) -> Graph:
+    graph = Graph(name, nodes=[op.node for op in loose.ops])
+    by_name = {node.name: node for node in graph.nodes}
+    for node, inputs, _ in loose.ops:
+        node.graph = graph
+        for text in inputs:
+            if not text.endswith(":-1"):  # a control edge carries no tensor
+                node.add_input(_tensor(text, by_name))
+    graph.outputs = [tensor for text in loose.outputs if (tensor := _tensor(text, by_name))]
+    return graph
 
 
 def _is_copy(new: _Stored, old: _Stored) -> bool:
@@ -99,8 +114,9 @@ def _is_copy(new: _Stored, old: _Stored) -> bool:
     return [op.node.op for op in new.graph.ops] == [op.node.op for op in old.graph.ops]
 
 
-def _edge(text: str, by_name: Mapping[str, int]) -> Edge | None:
+def _tensor(text: str, by_name: Mapping[str, Node]) -> Tensor | None:
     name, _, output = text.rpartition(":")
     if name in by_name and output.isascii() and output.isdigit() and len(output) < 10:
-        return Edge(by_name[name], int(output))
+        outputs = by_name[name].outputs
+        return outputs[int(output)] if int(output) < len(outputs) else None
     return None

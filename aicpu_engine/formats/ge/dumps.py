@@ -9,12 +9,12 @@ from aicpu_engine.formats.ge import fields, model_def, onnx_dump, text_format
 from aicpu_engine.formats.ge.assembly import Assembly
 from aicpu_engine.formats.ge.fields import Fields
 from aicpu_engine.formats.ge.ops import LooseOp
-from aicpu_engine.graph import Graph
+from aicpu_engine.ir.model import Model
 
 _NOT_GE = "this protobuf text is not a GE dump; give a ge_proto_*.txt or ge_onnx_*.pbtxt, or a binary .onnx model"
 
 
-def read_text(file: IO[bytes], assembly: Assembly) -> Graph:
+def read_text(file: IO[bytes], assembly: Assembly) -> Model:
     size = file.seek(0, io.SEEK_END)
 
     def chunks() -> Iterator[list[bytes]]:
@@ -25,7 +25,7 @@ def read_text(file: IO[bytes], assembly: Assembly) -> Graph:
     def read_op(op: Fields, line: int) -> LooseOp | model_def.Waiting:
         assembly.count_op()
         read = model_def.read_op(op, f"line {line}", model_def.PLAIN, assembly)
-        return model_def.Waiting(op, read.node.source) if read.node.error else read
+        return model_def.Waiting(op, read.node.location.line) if read.node.error else read
 
     def read_node(node: Fields, line: int) -> Any:
         if not fields.text(node, "op_type").startswith(("ge:", "subgraph")):
@@ -39,19 +39,19 @@ def read_text(file: IO[bytes], assembly: Assembly) -> Graph:
     if "graph" not in model and "op" not in model:
         raise AicpuError(ErrorCode.UNKNOWN_FORMAT, _NOT_GE)
     model_def.add_model(model, assembly)
-    return assembly.graph("ge_proto_text")
+    return assembly.model("ge_proto_text")
 
 
-def _onnx_graph(root: Fields, assembly: Assembly) -> Graph:
+def _onnx_graph(root: Fields, assembly: Assembly) -> Model:
     graphs = list(onnx_dump.graphs_of(root))
     errors = [op.node.error for graph in graphs for op in graph.ops]
     if errors and all(error and error.code == ErrorCode.NO_SHAPES for error in errors):
         reason = "this dump holds no shapes, as happens with DUMP_GE_GRAPH=3; dump again with DUMP_GE_GRAPH=1 or 2"
         raise AicpuError(ErrorCode.NO_SHAPES, reason)
     assembly.add_model({}, graphs)
-    return assembly.graph("ge_onnx_pbtxt")
+    return assembly.model("ge_onnx_pbtxt")
 
 
-def read_atc_json(model: Fields, assembly: Assembly) -> Graph:
+def read_atc_json(model: Fields, assembly: Assembly) -> Model:
     model_def.add_model(model, assembly)
-    return assembly.graph("atc_model_json")
+    return assembly.model("atc_model_json")

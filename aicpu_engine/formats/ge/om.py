@@ -9,7 +9,7 @@ from aicpu_engine.formats.ge import binary, model_def
 from aicpu_engine.formats.ge.assembly import Assembly
 from aicpu_engine.formats.ge.fields import damaged
 from aicpu_engine.formats.ge.wire import BYTES, wire_fields
-from aicpu_engine.graph import Graph
+from aicpu_engine.ir.model import Model
 from aicpu_engine.results import Notice
 from aicpu_engine.text import counted
 
@@ -32,19 +32,19 @@ class _Partition(NamedTuple):
     end: int
 
 
-def read_om(file: IO[bytes], assembly: Assembly) -> Graph:
+def read_om(file: IO[bytes], assembly: Assembly) -> Model:
     _read_container(file, 0, file.seek(0, io.SEEK_END), assembly, 0)
-    graph = assembly.graph("om")
-    if not graph.models:
+    model = assembly.model("om")
+    if not model.parts:
         raise AicpuError(
             ErrorCode.NO_SHAPES, "this .om holds no graph (a model for a tiny device has none); give its source"
         )
-    return graph
+    return model
 
 
-def read_air(file: IO[bytes], assembly: Assembly) -> Graph:
+def read_air(file: IO[bytes], assembly: Assembly) -> Model:
     _read_model(file, 0, file.seek(0, io.SEEK_END), assembly)
-    return assembly.graph("air")
+    return assembly.model("air")
 
 
 def _read(file: IO[bytes], start: int, size: int, end: int) -> bytes:

@@ -3,18 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_dims, parse_field, parse_ranges, unchecked
+from aicpu_engine.descriptors import TensorDesc, parse_dims, parse_field, parse_ranges, unchecked
 from aicpu_engine.dtypes import BY_GE_ENUM, DataType, find_dtype
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.ge.attrs import constant
 from aicpu_engine.formats.ge.fields import as_text, damaged
 from aicpu_engine.formats.ge.layouts import FORMAT_NAMES
-from aicpu_engine.graph import Node, Storage
+from aicpu_engine.ir.model import UNKNOWN, Graph, Location, Node, Recorded
 from aicpu_engine.limits import Limits
 from aicpu_engine.results import Notice
 from aicpu_engine.text import quoted
 
-TENSOR_ATTRS = frozenset({"shape_range", "_tensor_max_shape", "__tensor_desc_data_type__", "format_for_int", "size"})
+TENSOR_ATTRS = frozenset(
+    {"shape_range", "_tensor_max_shape", "__tensor_desc_data_type__", "format_for_int", "size", "_parent_node_index"}
+)
 VECTOR = "output_memsize_vector"
 
 _BY_PROTO_ENUM = {dtype.proto_enum: dtype for dtype in DataType}
@@ -27,6 +29,7 @@ _AICPU = {
     *("DNN_VM_AICPU_ASCEND", "DNN_VM_AICPU", "DNN_VM_HOST_CPU"),
     *("AICPUKernel", "CUSTAICPUKernel", "TFKernel", "HOSTCPUKernel"),
 }
+_NO_GRAPH = Graph("")  # holds a node until its own graph is whole
 _FILE_KEYS = {"inputs": "input_desc", "outputs": "output_desc", "attrs": "attr", "max_shape": "_tensor_max_shape"}
 
 
@@ -57,7 +60,7 @@ class LooseOp(NamedTuple):
 
 
 def unreadable_node(name: str, op_type: str, source: str, error: AicpuError) -> Node:
-    return Node(OpDesc(op_type, name), source=source, error=error)
+    return Node(_NO_GRAPH, op_type, name, {}, lacks_outputs=True, location=Location(line=source), error=error)
 
 
 def make_node(name: str, op_type: str, source: str, raw: RawOp, limits: Limits) -> Node:
@@ -71,7 +74,7 @@ def make_node(name: str, op_type: str, source: str, raw: RawOp, limits: Limits) 
             try:
                 desc = _tensor(tensor, ports.get(index), raw.data if side == "output" else None, limits)
             except AicpuError as fault:
-                desc, fault = TensorDesc(DataType.DT_UNDEFINED, (-2,)), fault.under(f"{side}_desc", index)
+                desc, fault = UNKNOWN, fault.under(f"{side}_desc", index)
                 if side == "output":
                     error = error or fault
                 else:
@@ -87,22 +90,16 @@ def make_node(name: str, op_type: str, source: str, raw: RawOp, limits: Limits) 
             recorded = parse_dims(attrs[VECTOR] or ())
         except AicpuError as fault:
             notes.append(Notice("UNKNOWN_PART", None, f"{VECTOR} is not compared: {fault.reason}."))
-    sizes = (tensor.attrs.get("size", tensor.size) for tensor in raw.outputs)
-    return Node(
-        unchecked(OpDesc, op_type, name, tuple(sides["input"]), tuple(sides["output"]), attrs),
-        source=source,
-        notes=tuple(notes),
-        keys=_FILE_KEYS,
-        error=error,
-        on_aicpu=_on_aicpu(attrs),
-        recorded=recorded,
-        storage=Storage(
-            tuple(size if type(size) is int else 0 for size in sizes),
-            tuple(raw.offsets),
-            tuple(raw.workspace_sizes),
-            tuple(raw.workspace_offsets),
-        ),
-    )
+    node = Node(_NO_GRAPH, op_type, name, attrs, input_descs=tuple(sides["input"]), notes=tuple(notes), error=error)
+    node.input_attrs = tuple([tensor.attrs for tensor in raw.inputs])
+    node.location = Location((), source, _FILE_KEYS)
+    node.recorded = Recorded(_on_aicpu(attrs), recorded, tuple(raw.workspace_sizes), tuple(raw.workspace_offsets))
+    for desc, tensor in zip(sides["output"], raw.outputs, strict=True):
+        output, size = node.add_output(desc), tensor.attrs.get("size", tensor.size)
+        output.attrs, output.recorded_size = tensor.attrs, size if type(size) is int else 0
+    for output, offset in zip(node.outputs, raw.offsets, strict=False):
+        output.recorded_offset = offset
+    return node
 
 
 def _on_aicpu(attrs: Mapping[str, Any]) -> bool | None:

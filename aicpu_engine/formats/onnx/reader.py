@@ -1,74 +1,149 @@
-"""An ONNX model as a Graph whose ops are resolved and whose dims have ranges."""
+"""An ONNX model as a Model. Its tensors have only their declared types, and its functions are not yet inlined."""
 
-import shlex
-from collections import Counter
-from collections.abc import Iterator
-from math import inf
-from typing import IO
+from collections import ChainMap
+from collections.abc import Iterable, Mapping, Sequence
+from typing import IO, NamedTuple
 
 from google.protobuf.message import DecodeError
-from onnx import GraphProto, ModelProto
+from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, OperatorSetIdProto
 
-from aicpu_engine.formats.ge.assembly import Assembly
+from aicpu_engine.errors import AicpuError, cannot_infer
 from aicpu_engine.formats.ge.fields import damaged
-from aicpu_engine.formats.onnx.dims import Source
-from aicpu_engine.formats.onnx.emitter import Emitter
-from aicpu_engine.formats.onnx.functions import graphs_of
-from aicpu_engine.formats.onnx.inputs import read_inputs, unknown_name
-from aicpu_engine.formats.onnx.site import DimNames, text
-from aicpu_engine.formats.onnx.walker import Frame, Walker, opsets_of
-from aicpu_engine.formats.shape_options import ShapeLimits
-from aicpu_engine.graph import Graph
-from aicpu_engine.ops.resolver import Resolver
-from aicpu_engine.results import Notice
-from aicpu_engine.text import counted, printable
+from aicpu_engine.formats.onnx.protos import attr_value, declared_type, tensor_value, text
+from aicpu_engine.ir.model import ONNX, Declared, Function, Graph, Model, Node, Tensor
+from aicpu_engine.limits import Limits
+from aicpu_engine.text import quoted
+
+Scope = Mapping[str, Tensor]
 
 
-def read_onnx(file: IO[bytes], assembly: Assembly, limits: ShapeLimits, resolver: Resolver) -> Graph:
+class _Frame(NamedTuple):
+    """What a graph takes from those around it."""
+
+    opsets: Mapping[str, int]
+    graphs: list[Graph]  # gains each subgraph that is read
+    scope: Scope = {}  # noqa: RUF012
+    depth: int = 0
+
+
+def read_onnx(file: IO[bytes], limits: Limits) -> Model:
     try:
-        model = ModelProto.FromString(file.read())
+        proto = ModelProto.FromString(file.read())
     except DecodeError:
         raise damaged("the ONNX model is truncated or damaged; export or copy it again") from None
-    root, names, emitter = model.graph, DimNames(limits.dims), Emitter(resolver)
-    weights = {tensor.name for tensor in root.initializer}
-    infos = [info for info in root.input if info.name not in weights]
-    inputs = dict(
-        zip((info.name for info in infos), read_inputs(infos, limits.inputs, names, limits.is_gear), strict=True)
+    reader = _Reader(
+        limits, {_function_key(function.domain, function.name, function.overload) for function in proto.functions}
     )
-    try:
-        Walker(model, emitter, names, assembly).graph(
-            root, inputs, {}, Frame(opsets_of(model.opset_import), {}), text(root.name)
-        )
-    except (ValueError, RecursionError) as error:
-        raise damaged(f"the ONNX model is damaged: {error}") from None
-    for name in limits.dims.keys() - names.known.keys():
-        raise unknown_name("--dim", name, "varying dim", list(names.known))
-    ops = _count(root) if len(emitter.subgraphs) > 1 else len(root.node)
-    notes = (*_origin_notes(emitter, limits), *resolver.tree.problems)
-    return Graph("onnx", tuple(emitter.nodes), notes, tuple(emitter.subgraphs), ({},), added=len(emitter.nodes) - ops)
+    frame = _Frame(_opsets(proto.opset_import), [])
+    reader.graph(proto.graph, text(proto.graph.name), frame)
+    model = Model("onnx", frame.graphs, reader.op_count, parts=({},), states_shapes=False)
+    model.functions = {
+        _function_key(function.domain, function.name, function.overload): reader.function(function, frame.opsets)
+        for function in proto.functions
+    }
+    return model
 
 
-def _count(graph: GraphProto) -> int:
-    return len(graph.node) + sum(_count(inner) for node in graph.node for _, inner in graphs_of(node))
+def _domain(name: str) -> str:
+    return text(name) or ONNX
 
 
-def _origin_notes(emitter: Emitter, limits: ShapeLimits) -> Iterator[Notice]:
-    """One note for each origin, however many tensors follow from it."""
-    counts: Counter[tuple[Source, bool]] = Counter()
-    for (causes, is_open), count in Counter((causes, is_open) for _, causes, is_open in emitter.causes).items():
-        counts.update(dict.fromkeys(((source, is_open) for source in sorted(causes)), count))
-    for (source, is_open), count in sorted(
-        counts.items(), key=lambda item: (not item[0][1], item[0][0].kind != "input")
-    ):
-        tensors = f"{counted(count, 'tensor')} {'has' if count == 1 else 'have'}"
-        flag = f"--dim {shlex.quote(source.name)}="
-        if source.kind == "failure":
-            yield Notice("UNBOUNDED", None, printable(f"{source.cause}, so {tensors} no bound."))
-        elif is_open:
-            other = ", or give the input's dims with --input-shape" if source.kind == "input" else ""
-            message = f"{source.cause} and has no limit, so {tensors} no bound. Add {flag}MIN~MAX{other}."
-            yield Notice("UNBOUNDED", None, printable(message))
-        elif source.high < inf and source.name not in limits.dims:
-            message = f"{source.cause}. It is at most {source.high}, and {tensors} a bound from that."
-            message += f" {flag}MIN~MAX can lower it."
-            yield Notice("DATA_DEPENDENT", None, printable(message))
+def _opsets(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
+    return {_domain(item.domain): item.version for item in imports}
+
+
+def _function_key(domain: str, name: str, overload: str) -> tuple[str, ...]:
+    return _domain(domain), name, overload
+
+
+def _supply(graph: Graph, op_type: str, name: str, attrs: dict[str, object]) -> Tensor:
+    """Add an input or a weight."""
+    graph.nodes.append(Node(graph, op_type, text(name), attrs, is_implicit=True))
+    return graph.nodes[-1].add_output(name=text(name))
+
+
+class _Reader:
+    def __init__(self, limits: Limits, functions: set[tuple[str, ...]]) -> None:
+        self.op_count = 0
+        self._limits, self._functions = limits, functions
+
+    def graph(self, proto: GraphProto, name: str, frame: _Frame) -> Graph:
+        if frame.depth > self._limits.max_nesting:
+            raise self._limits.exceeded("max_nesting", "the depth of subgraphs and function calls")
+        graph = Graph(name)
+        frame.graphs.append(graph)
+        weights = {tensor.name: tensor_value(tensor) for tensor in proto.initializer}
+        weights |= {item.values.name: tensor_value(item.values, tuple(item.dims)) for item in proto.sparse_initializer}
+        own = {key: _supply(graph, "Const", key, {"value": value}) for key, value in weights.items()}
+        for info in proto.input:
+            if frame.depth or info.name not in weights:  # older models list their weights as inputs too
+                own[info.name] = _supply(graph, "Data", info.name, {})
+                own[info.name].declared = declared_type(info.type)
+        declared = {info.name: declared_type(info.type) for info in (*proto.value_info, *proto.output)}
+        scope = self._nodes(proto.node, graph, own, declared, frame)
+        graph.outputs = [scope.get(info.name) for info in proto.output]
+        return graph
+
+    def function(self, proto: FunctionProto, opsets: Mapping[str, int]) -> Function:
+        body = Graph(text(proto.name))
+        own = {name: _supply(body, "Data", name, {}) for name in proto.input}
+        scope = self._nodes(proto.node, body, own, {}, _Frame({**opsets, **_opsets(proto.opset_import)}, []))
+        body.outputs = [scope.get(name) for name in proto.output]
+        return Function(body, len(proto.input), {text(attr.name): attr_value(attr) for attr in proto.attribute_proto})
+
+    def _nodes(
+        self,
+        protos: Sequence[NodeProto],
+        graph: Graph,
+        own: dict[str, Tensor],
+        declared: Mapping[str, Declared],
+        frame: _Frame,
+    ) -> Scope:
+        """ONNX wants each node after its inputs, but runtimes take any order, and some exporters rely on that."""
+        self.op_count += len(protos)
+        if self.op_count > self._limits.max_ops:
+            raise self._limits.exceeded("max_ops", "the number of ops")
+        later: dict[str, Tensor] = {}
+        made = []
+        for index, proto in enumerate(protos):
+            op_type, domain, names = text(proto.op_type), _domain(proto.domain), list(proto.output)
+            node = Node(
+                graph, op_type, text(proto.name) or f"{op_type}_{index}", {}, domain, frame.opsets.get(domain, 0)
+            )
+            for name in names:
+                tensor = node.add_output(name=text(name))
+                tensor.declared = declared.get(name)
+                later.setdefault(name, tensor)
+            made.append((proto, node, names))
+        later.pop("", None)
+        scope = ChainMap(own, frame.scope, later)  # type: ignore[arg-type]
+        for proto, node, names in made:
+            for name in proto.input:
+                source = (own.get(name) or scope.get(name)) if name else None
+                if name and source is None:
+                    node.error = node.error or cannot_infer(f"nothing makes its input {quoted(text(name))}")
+                node.add_input(source)
+            if (
+                self._functions
+                and (key := _function_key(proto.domain, proto.op_type, proto.overload)) in self._functions
+            ):
+                node.function = key
+            self._attrs(proto, node, frame, scope)
+            own.update(zip(names, node.outputs, strict=True))
+            graph.nodes.append(node)
+        return scope
+
+    def _attrs(self, proto: NodeProto, node: Node, frame: _Frame, scope: Scope) -> None:
+        for attr in proto.attribute:
+            name = text(attr.name)
+            if attr.HasField("g"):
+                if name not in node.subgraphs:
+                    inner = self.graph(
+                        attr.g, f"{node.name}/{name}", frame._replace(scope=scope, depth=frame.depth + 1)
+                    )
+                    node.subgraphs, inner.owner = {**node.subgraphs, name: inner}, node
+                continue
+            try:
+                node.attrs[name] = attr_value(attr)
+            except AicpuError as error:
+                node.error = node.error or cannot_infer(error.reason, "attrs", name)

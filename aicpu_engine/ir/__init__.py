@@ -1,0 +1,1 @@
+"""The one graph model: what every reader makes, and every pass changes."""

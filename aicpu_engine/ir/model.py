@@ -1,0 +1,190 @@
+"""A model, its graphs, their nodes, and the tensors between them."""
+
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+
+from aicpu_engine.descriptors import OpDesc, TensorDesc, unchecked
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.errors import AicpuError, KeyPath
+from aicpu_engine.results import Kernel, Notice, Origin
+
+if TYPE_CHECKING:
+    from aicpu_engine.foreign_dtypes import ElementType
+    from aicpu_engine.symbolic.descriptions import Extent
+    from aicpu_engine.symbolic.values import Value
+
+GE = ""  # the domain of GE's own ops
+ONNX = "ai.onnx"
+OMITTED = TensorDesc(DataType.DT_UNDEFINED, ())  # how GE writes an optional input that is left out
+UNKNOWN = TensorDesc(DataType.DT_UNDEFINED, (-2,))
+_NO_ATTRS: Mapping[str, Any] = MappingProxyType({})
+
+
+class Location(msgspec.Struct, frozen=True, gc=False):
+    """Where an op stands in its file."""
+
+    path: KeyPath = ()  # in a JSON document
+    line: str = ""  # or in words, such as "line 12"
+    keys: Mapping[str, str] | None = None  # the file's own names for a descriptor's keys
+
+    def locate(self, error: AicpuError) -> AicpuError:
+        """Place an error about the op in its file."""
+        path = tuple(self.keys.get(key, key) if self.keys and isinstance(key, str) else key for key in error.path)
+        return AicpuError(error.code, error.reason, self.path + path, error.source).within(self.line)
+
+
+class Declared(NamedTuple):
+    """A tensor's type as a framework's model declares it. A dim is a number, a name, or "" if it has neither."""
+
+    dtype: "ElementType"
+    dims: tuple[int | str, ...] | None
+    is_sequence: bool = False
+
+
+class AttrReference(NamedTuple):
+    """In a function's body, an attr that takes its value from the call."""
+
+    name: str
+
+
+class Recorded(msgspec.Struct, frozen=True, gc=False):
+    """What a compiler wrote down about an op."""
+
+    on_aicpu: bool | None = None  # None if the file does not place it
+    vector: tuple[int, ...] | None = None  # its `output_memsize_vector`
+    workspace_sizes: tuple[int, ...] = ()
+    workspace_offsets: tuple[int, ...] = ()
+
+
+class Resolution(msgspec.Struct, frozen=True, gc=False):
+    """What lowering an op and choosing its kernel found."""
+
+    kernel: Kernel | None = None
+    workspace: tuple[int, ...] = ()
+    notes: tuple[Notice, ...] = ()
+    origin: Origin | None = None
+    suits_aicpu: bool = False  # it has a kernel there, or a rule that makes it depend on data
+    extents: "tuple[Extent | None, ...]" = ()  # for each output that was inferred from a descriptor
+
+
+class Use(NamedTuple):
+    node: "Node"
+    port: int
+
+
+class Tensor(msgspec.Struct, eq=False):
+    """One output of a node. `desc` is what the file states, until a pass describes the inferred `value` there."""
+
+    producer: "Node"
+    index: int
+    desc: TensorDesc = UNKNOWN
+    name: str = ""  # a framework's model names its tensors; GE names only ports
+    declared: Declared | None = None
+    attrs: Mapping[str, Any] = _NO_ATTRS
+    recorded_size: int = 0
+    recorded_offset: int | None = None
+    uses: list[Use] = []
+    value: "Value | None" = None
+    extent: "Extent | None" = None
+    lacks_shape: bool = False  # GE writes a shape that it has not inferred as it writes a scalar
+
+    def __repr__(self) -> str:
+        return f"<Tensor {self.name or f'{self.producer.name}:{self.index}'}>"
+
+
+class Node(msgspec.Struct, eq=False):
+    """An op. An input is None if it is left out, or if the file only describes it, as a descriptor does."""
+
+    graph: "Graph"
+    type: str
+    name: str
+    attrs: dict[str, Any]
+    domain: str = GE
+    opset: int = 0
+    inputs: list[Tensor | None] = []
+    outputs: list[Tensor] = []
+    input_descs: tuple[TensorDesc, ...] = ()  # GE keeps a descriptor at each end of an edge, and they can differ
+    input_attrs: tuple[Mapping[str, Any], ...] = ()
+    subgraphs: Mapping[str, "Graph"] = _NO_ATTRS
+    mapped_from: "Node | None" = None  # the framework's node, with its domain and attrs, that this one stands for
+    function: object = None  # a key of `Model.functions`, if the node calls one
+    is_implicit: bool = False  # an ONNX input or weight: it takes memory, but the model does not count it as an op
+    lacks_outputs: bool = False  # the file does not say how many it has
+    is_stale: bool = False  # the user's limits have changed what it reads, so its stated shapes no longer hold
+    is_uninferred: bool = False  # it was saved before shape inference
+    is_inferred_by_plugin: bool = False
+    location: Location = Location()
+    recorded: Recorded = Recorded()
+    notes: tuple[Notice, ...] = ()
+    error: AicpuError | None = None  # why it cannot be sized
+    resolution: Resolution | None = None
+
+    def __repr__(self) -> str:
+        return f"<Node {self.type} {self.name}>"
+
+    @property
+    def op(self) -> OpDesc:
+        """The node as a descriptor."""
+        outputs = None if self.lacks_outputs else tuple([tensor.desc for tensor in self.outputs])
+        op: OpDesc = unchecked(OpDesc, self.type, self.name, self.input_descs, outputs, self.attrs)
+        return op
+
+    def add_input(self, tensor: Tensor | None) -> None:
+        if tensor is not None:
+            tensor.uses.append(Use(self, len(self.inputs)))
+        self.inputs.append(tensor)
+
+    def add_output(self, desc: TensorDesc = UNKNOWN, name: str = "") -> Tensor:
+        self.outputs.append(Tensor(self, len(self.outputs), desc, name))
+        return self.outputs[-1]
+
+    def adopt_output(self, tensor: Tensor) -> None:
+        """Become the producer of a tensor that another node made, so that its uses need no change."""
+        tensor.producer, tensor.index = self, len(self.outputs)
+        self.outputs.append(tensor)
+
+
+class Graph(msgspec.Struct, eq=False):
+    """The root of a model, a branch, a loop's body, a compiled partition or a function. Its nodes are in file order."""
+
+    name: str
+    part: int = 0  # an index in `Model.parts`
+    nodes: list[Node] = []
+    outputs: list[Tensor | None] = []  # None for one that nothing makes
+    owner: Node | None = None
+    is_owner_guessed: bool = False
+
+    def __repr__(self) -> str:
+        return f"<Graph {self.name}>"
+
+
+class Function(NamedTuple):
+    """A body that nodes call. Its first nodes stand for its parameters, one for each."""
+
+    body: Graph
+    parameter_count: int
+    defaults: Mapping[str, Any]
+
+
+class Model(msgspec.Struct, eq=False):
+    """All that a file holds. The first graph is the root."""
+
+    format: str
+    graphs: list[Graph]
+    op_count: int  # in the file; passes add and remove nodes
+    notes: list[Notice] = []
+    parts: tuple[Mapping[str, Any], ...] = ()  # the attrs of each model in the file, such as `memory_size`
+    functions: Mapping[object, Function] = {}
+    duplicates: int = 0  # ops left out because their subgraph is stored twice
+    is_connected: bool = True  # false for a list of descriptors
+    states_shapes: bool = True  # GE's files give every tensor a descriptor; a framework's models need inference
+    is_placed: bool = False  # the file says which ops run on AICPU
+    is_compiled: bool = False  # GE had chosen engines or assigned memory when it wrote the file
+
+    def nodes(self) -> Iterator[Node]:
+        """Yield every node in file order, one graph after another."""
+        for graph in self.graphs:
+            yield from graph.nodes

@@ -1,0 +1,1 @@
+"""Shape functions that many ops share, whichever framework they come from."""

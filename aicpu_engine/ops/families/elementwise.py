@@ -1,0 +1,68 @@
+"""Ops that work on each element alone."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.foreign_dtypes import ElementType
+from aicpu_engine.symbolic import dims, scalars
+from aicpu_engine.symbolic.elements import computed, folded, holding, mapped
+from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.shapes import broadcast_shapes
+from aicpu_engine.symbolic.values import Value
+
+
+def same_as_input(x: Value, *others: Value) -> Value:
+    return x.like()
+
+
+def unchanged(x: Value, *others: Value) -> Value:
+    """The input itself, with its elements."""
+    return x
+
+
+def broadcast(first: Value, *others: Value) -> Value:
+    inputs = (first, *others)
+    if all(value.dims is not None and value.max_elements is None for value in inputs):
+        return Value(first.dtype, broadcast_shapes(value.shape for value in inputs))
+    shape = None if any(value.dims is None for value in inputs) else broadcast_shapes(v.shape for v in inputs)
+    if whole := next((value for value in inputs if shape is not None and value.dims == shape), None):
+        return whole.like(first.dtype)
+    return Value(first.dtype, shape, None, dims.product(value.elements for value in inputs))
+
+
+def unary(function: scalars.Unary) -> Callable[..., Value]:
+    """The rule of an op that shapes are computed with, so that its elements are followed too."""
+    return lambda x: mapped(x.like(), function, x)
+
+
+def binary(function: scalars.Binary, dtype: ElementType | None = None) -> Callable[..., Value]:
+    """As `unary`, for inputs that broadcast."""
+
+    def rule(first: Value, *others: Value) -> Value:
+        output = broadcast(first, *others)
+        return folded(output.like(dtype) if dtype else output, function, first, *others)
+
+    return rule
+
+
+def divide(first: Value, second: Value) -> Value:
+    """Integers round towards zero."""
+    is_integer = first.dtype in scalars.INTEGER_RANGES
+    return binary(scalars.truncating_divide if is_integer else scalars.divide)(first, second)
+
+
+def select(condition: Value, first: Value, second: Value) -> Value:
+    output = broadcast(first, second, condition)
+    return computed(output, np.frompyfunc(scalars.select, 3, 1), condition, first, second)
+
+
+def cast(x: Value, dtype: ElementType) -> Value:
+    return holding(x.like(dtype), x.data)
+
+
+def check_same_dtype(first: Value, *others: Value) -> None:
+    for other in others:
+        if other.dtype != first.dtype and DataType.DT_UNDEFINED not in (first.dtype, other.dtype):
+            raise CannotRunError(f"the inputs are {first.dtype} and {other.dtype}, but must share a dtype", other)

@@ -1,0 +1,175 @@
+"""Ops that keep a tensor's elements, or repeat them, under another shape."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.symbolic import dims
+from aicpu_engine.symbolic.dims import Dim, Poly, found_at_run_time, is_dim
+from aicpu_engine.symbolic.elements import computed, holding
+from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
+from aicpu_engine.symbolic.shapes import broadcast_shapes, is_static, largest_dim
+from aicpu_engine.symbolic.values import Shape, Value, checked_axis, is_small, to_shape
+
+_MAX_RANK = 256  # no runtime takes more dims
+
+
+def regrouped(x: Value, shape: Sequence[Dim]) -> Value:
+    """Return the same elements under a shape that is known to hold them."""
+    return Value(x.dtype, tuple(shape), x.data if is_static(shape) else None, x.max_elements)
+
+
+def no_larger(x: Value, rank: int, count: "Dim | None" = None) -> Value:
+    """Return a tensor of the input's dims in an order that only the run decides."""
+    largest = largest_dim(x.shape)
+    return Value(
+        x.dtype, tuple(found_at_run_time(0, largest) for _ in range(rank)), None, x.elements if count is None else count
+    )
+
+
+def shape_of(x: Value, dtype: DataType, start: int = 0, end: int | None = None) -> Value:
+    if x.dims is None:
+        return Value(dtype, (dims.between(0, _MAX_RANK, ()),))
+    part = x.dims[start:end]
+    return holding(Value(dtype, (len(part),)), part)
+
+
+def size_of(x: Value, dtype: DataType) -> Value:
+    count = dims.between(0, dims.high(x.elements), [x.elements]) if x.dims is None else dims.product(x.dims)
+    return holding(Value(dtype, ()), [count])
+
+
+def reshape(x: Value, shape: Value | Sequence[int], *, zero_copies: bool = False) -> Value:
+    """One -1 takes what is left. With `zero_copies` a 0 stands for the input's dim, as in ONNX."""
+    try:
+        target = shape.numbers() if isinstance(shape, Value) else list(shape)
+    except ShapeUnknownError:
+        return x.of_unknown_rank(x.elements)
+    target = [_target_dim(x, axis, dim, zero_copies) for axis, dim in enumerate(target)]
+    known = [dim for dim in target if dim is not None and dim != -1]
+    if any(dims.low(dim) < 0 for dim in known) or target.count(-1) > 1:
+        raise CannotRunError("the shape may hold one -1, and no other negative dim", shape)
+    rest = list(x.dims) if x.dims is not None and x.max_elements is None else [x.elements]
+    divisors = []
+    for dim in known:
+        rest.remove(dim) if dim in rest else divisors.append(dim)
+    total, divisor = dims.product(rest), dims.product(divisors)
+    open_count = len(target) - len(known)
+    is_exact = x.max_elements is None and divisor != 0
+    is_checkable = is_exact and is_static([total, *known]) and 0 not in known
+    if is_checkable and (dims.floor_div(total, divisor) * divisor != total if open_count else total != divisor):
+        raise CannotRunError("the new shape does not hold as many elements as the input", shape)
+    if divisor != 0:
+        left = dims.floor_div(total, divisor)
+    else:  # an empty tensor can have dims of any length
+        left = largest_dim(x.dims) if x.dims is not None else dims.between(0, float("inf"), [x.elements])
+    if open_count == 1 and is_exact:
+        return regrouped(x, [left if dim is None or dim == -1 else dim for dim in target])
+    result = tuple(found_at_run_time(0, left) if dim is None or dim == -1 else dim for dim in target)
+    if open_count or dims.high(dims.product(result)) > dims.high(x.elements):
+        return Value(x.dtype, result, None, x.elements)
+    return Value(x.dtype, result, x.data if is_static(result) and dims.product(result) == x.elements else None)
+
+
+def _target_dim(x: Value, axis: int, dim: Any, zero_copies: bool) -> "Dim | None":
+    if not is_dim(dim) or (isinstance(dim, Poly) and dim.low < 0):
+        return None
+    if not zero_copies or dims.low(dim) != 0:
+        return dim
+    if x.dims is None:
+        return None
+    if axis >= len(x.dims):
+        return None if dim == 0 else dim
+    copied = x.dims[axis]
+    if dim == 0 or _divides(dim, copied):
+        return copied if dim == 0 else dim
+    is_harmless = dims.high(copied) <= dims.high(dim) and _divides(dim, x.elements)
+    return dim if is_harmless else dims.either(dim, copied)
+
+
+def _divides(factor: Dim, dim: Dim) -> bool:
+    return dims.floor_div(dim, factor) * factor == dim
+
+
+def flatten(x: Value, axis: int) -> Value:
+    """Return a matrix of the dims before the axis by those from it on."""
+    if x.dims is None:
+        return reshape(x, Value(DataType.DT_INT64, (2,)))
+    at = axis if axis == x.rank else checked_axis(axis, x.rank, "axis")
+    return regrouped(x, (dims.product(x.dims[:at]), dims.product(x.dims[at:])))
+
+
+def squeeze(x: Value, axes: Sequence[Any], culprit: object = None) -> Value:
+    """With no axes, every dim of 1 goes. An axis is None where it is not known."""
+    if x.dims is None or (not axes and any(isinstance(dim, Poly) and dim.low <= 1 for dim in x.dims)):
+        return x.of_unknown_rank(x.elements)
+    if not is_static(axes):
+        return no_larger(x, x.rank - 1) if len(axes) == 1 else x.of_unknown_rank(x.elements)
+    gone = {checked_axis(axis, x.rank, culprit) for axis in axes} or {at for at, dim in enumerate(x.dims) if dim == 1}
+    for axis in gone:
+        dims.merge(x.dims[axis], 1, f"dim {axis} and 1", x)
+    return regrouped(x, [dim for axis, dim in enumerate(x.dims) if axis not in gone])
+
+
+def unsqueeze(x: Value, axes: Sequence[Any], culprit: object = None) -> Value:
+    if x.dims is None:
+        return x.of_unknown_rank(x.elements)
+    rank = x.rank + len(axes)
+    if not is_static(axes):
+        return no_larger(x, rank)
+    added = {checked_axis(axis, rank, culprit) for axis in axes}
+    if len(added) < len(axes):
+        raise CannotRunError("an axis is given twice", culprit)
+    kept = iter(x.dims)
+    return regrouped(x, [1 if axis in added else next(kept) for axis in range(rank)])
+
+
+def transpose(x: Value, order: Sequence[Any] | None, culprit: object = None) -> Value:
+    """With no order, the dims are reversed."""
+    if x.dims is None:
+        return x.like()
+    if order is not None and not is_static(order):
+        return no_larger(x, x.rank)
+    axes = range(x.rank)[::-1] if order is None else [checked_axis(axis, x.rank, culprit) for axis in order]
+    if sorted(axes) != list(range(x.rank)):
+        raise CannotRunError(f"the order must name each of the input's {x.rank} axes once", culprit)
+    output = Value(x.dtype, tuple(x.dims[axis] for axis in axes), None, x.max_elements)
+    return computed(output, lambda array: array.transpose(axes), x)
+
+
+def expand(x: Value, shape: Value) -> Value:
+    """Broadcast the input and the shape against each other."""
+    target = shape.numbers()
+    target = [1] * (x.rank - len(target)) + target
+    for back, dim in enumerate(reversed(x.shape), 1):
+        if not is_dim(target[-back]) and dims.low(dim) > 1:
+            target[-back] = dim
+    result: Any = broadcast_shapes([x.shape, to_shape(target, shape)])
+    return computed(Value(x.dtype, result), lambda array: np.broadcast_to(array, result), x)
+
+
+def fill(shape: Shape, value: Value) -> Value:
+    """Return a tensor of the value's dtype that holds it everywhere."""
+    output = value.shaped(*shape)
+    count: Any = dims.product(shape)
+    return holding(output, value.data[:1] * count) if value.data and is_small(shape) else output
+
+
+def tile(x: Value, repeats: Sequence[Any], culprit: object = None) -> Value:
+    if len(repeats) != x.rank:
+        raise CannotRunError(f"expected {x.rank} repeats, one for each dim, found {len(repeats)}", culprit)
+    shape = to_shape(
+        [dim * n if is_dim(n) else 0 if dim == 0 else None for dim, n in zip(x.shape, repeats, strict=True)], culprit
+    )
+    is_followed = is_static(repeats) and min(repeats, default=0) >= 0
+    return computed(x.shaped(*shape), lambda array: np.tile(array, repeats), x) if is_followed else x.shaped(*shape)
+
+
+def pad(x: Value, before: Sequence[Any], after: Sequence[Any], culprit: object = None) -> Value:
+    """Each list has an amount for every dim. A negative one crops."""
+    if not len(before) == len(after) == x.rank:
+        raise CannotRunError(f"expected two amounts for each of the input's {x.rank} dims", culprit)
+    rows = zip(x.shape, before, after, strict=True)
+    return x.shaped(*to_shape([dim + a + b if is_dim(a) and is_dim(b) else None for dim, a, b in rows], culprit))

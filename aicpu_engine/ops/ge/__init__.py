@@ -1,0 +1,1 @@
+"""Shape rules for GE's ops. Every module here is loaded when the first rule is needed."""

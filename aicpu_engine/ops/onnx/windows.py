@@ -1,0 +1,150 @@
+"""ONNX's convolutions and pools."""
+
+from collections.abc import Sequence
+from functools import wraps
+from typing import Any
+
+from aicpu_engine.ops.families.windows import same_count, window_count, window_span
+from aicpu_engine.ops.shape_rules import RuleContext
+from aicpu_engine.ops.tables import onnx
+from aicpu_engine.symbolic import dims
+from aicpu_engine.symbolic.dims import Dim
+from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.values import Value, to_shape
+
+Ints = Sequence[int]
+
+_SAME = ("SAME_UPPER", "SAME_LOWER")
+_POOLING_FIXED = 22  # this opset drops a last window that starts in the padding; some runtimes always did
+
+
+def per_axis(values: Ints, count: int, default: int, attr: str) -> Ints:
+    if values and len(values) != count:
+        raise CannotRunError(f"expected {count} values, found {len(values)}", attr)
+    return values or [default] * count
+
+
+def _windows(
+    x: Value, kernel: Sequence[Dim], auto_pad: str, dilations: Ints, pads: Ints, strides: Ints
+) -> list[tuple[Dim, Dim, int, int, int]]:
+    """Return each spatial dim with its window's span, its stride, and the padding before and after it."""
+    count = len(kernel)
+    spans = map(window_span, kernel, per_axis(dilations, count, 1, "dilations"))
+    pads = per_axis(pads if auto_pad in ("", "NOTSET") else (), 2 * count, 0, "pads")
+    lengths = x.with_rank(count + 2)[2:]
+    return list(zip(lengths, spans, per_axis(strides, count, 1, "strides"), pads[:count], pads[count:], strict=True))
+
+
+@onnx.rule("Conv")
+def convolution(
+    x: Value,
+    w: Value,
+    *others: Value,
+    auto_pad: str = "NOTSET",
+    dilations: Ints = (),
+    group: int = 1,
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Value:
+    filters, channels, *kernel = w.with_rank(3, or_more=True)
+    shape = x.with_rank(w.rank)
+    dims.merge(shape[1], channels * group, "the channels of the input and of the filter", x)
+    lengths = [
+        same_count(length, stride) if auto_pad in _SAME else window_count(length, span, stride, before + after)
+        for length, span, stride, before, after in _windows(x, kernel, auto_pad, dilations, pads, strides)
+    ]
+    return x.shaped(shape[0], filters, *lengths)
+
+
+onnx.add("ConvInteger", convolution, outputs="y:int32")
+
+
+@onnx.rule("QLinearConv", outputs="y:y_zero_point")
+def quantised_convolution(
+    x: Value,
+    x_scale: Value,
+    x_zero_point: Value,
+    w: Value,
+    w_scale: Value,
+    w_zero_point: Value,
+    y_scale: Value,
+    y_zero_point: Value,
+    bias: Value | None = None,
+    *,
+    auto_pad: str = "NOTSET",
+    dilations: Ints = (),
+    group: int = 1,
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Value:
+    return convolution(x, w, auto_pad=auto_pad, dilations=dilations, group=group, pads=pads, strides=strides)
+
+
+@onnx.rule("ConvTranspose")
+def transposed_convolution(
+    x: Value,
+    w: Value,
+    bias: Value | None = None,
+    *,
+    auto_pad: str = "NOTSET",
+    dilations: Ints = (),
+    group: int = 1,
+    output_padding: Ints = (),
+    output_shape: Ints = (),
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Value:
+    channels, filters, *kernel = w.with_rank(3, or_more=True)
+    shape = x.with_rank(w.rank)
+    dims.merge(shape[1], channels, "the channels of the input and of the filter", x)
+    lengths: list[Dim] = []
+    extras = per_axis(output_padding, len(kernel), 0, "output_padding")
+    windows = _windows(x, kernel, auto_pad, dilations, pads, strides)
+    for (length, span, stride, before, after), extra in zip(windows, extras, strict=True):
+        full = (length - 1) * stride + span + extra
+        if auto_pad in _SAME:  # onnxruntime adds nothing where a kernel is shorter than its stride
+            lengths.append(dims.either(dims.minimum(full, length * stride), length * stride))
+        else:
+            lengths.append(full - before - after)
+    if output_shape:
+        lengths = list(per_axis(output_shape[-len(kernel) :], len(kernel), 0, "output_shape"))
+    return x.shaped(shape[0], filters * group, *to_shape(lengths))
+
+
+@onnx.rule("AveragePool LpPool")
+def pool(
+    x: Value,
+    *,
+    kernel_shape: Ints,
+    auto_pad: str = "NOTSET",
+    ceil_mode: bool = False,
+    dilations: Ints = (),
+    pads: Ints = (),
+    strides: Ints = (),
+    context: RuleContext,
+) -> Value:
+    lengths = []
+    for length, span, stride, before, after in _windows(x, kernel_shape, auto_pad, dilations, pads, strides):
+        if auto_pad in _SAME:
+            lengths.append(same_count(length, stride))
+            continue
+        count = window_count(length, span, stride, before + after, ceil_mode)
+        if ceil_mode:
+            inside = dims.minimum(count, same_count(length + before, stride))
+            count = inside if context.opset >= _POOLING_FIXED else dims.either(inside, count)
+        elif dims.low(length + before + after - span) < 0:  # onnxruntime rounds a negative quotient towards zero
+            count = dims.either(count, dims.maximum(count, 1))
+        lengths.append(count)
+    return x.shaped(*x.with_rank(len(kernel_shape) + 2)[:2], *lengths)
+
+
+@onnx.rule("MaxPool", outputs="y indices:int64")
+@wraps(pool)
+def max_pool(x: Value, **attrs: Any) -> list[Value]:
+    return [pool(x, **attrs)] * 2
+
+
+@onnx.rule("GlobalAveragePool GlobalLpPool GlobalMaxPool")
+def global_pool(x: Value) -> Value:
+    shape = x.with_rank(2, or_more=True)
+    return x.shaped(*shape[:2], *[1] * (len(shape) - 2))

@@ -1,0 +1,1 @@
+"""One file for each step over a Model. `pipeline.prepare` says which run, and in what order."""

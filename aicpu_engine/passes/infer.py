@@ -1,0 +1,231 @@
+"""The inference engine: it gives every tensor a symbolic value, along the edges and through the subgraphs."""
+
+from collections.abc import Sequence
+from functools import partial
+from math import inf
+
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.errors import AicpuError, ErrorCode, cannot_infer
+from aicpu_engine.ir.model import GE, Graph, Model, Node, Tensor
+from aicpu_engine.ir.traversal import in_order
+from aicpu_engine.ops.hooks import Hooks, plugin_guard
+from aicpu_engine.ops.inference import built_in_outputs, is_standard
+from aicpu_engine.ops.mapping import origin_type
+from aicpu_engine.ops.roles import Role, inputs_of, is_back_edge, role_of
+from aicpu_engine.ops.shape_rules import RuleContext, unknown_count
+from aicpu_engine.passes import naming, stated
+from aicpu_engine.passes.context import PassContext
+from aicpu_engine.passes.limits import InputReader
+from aicpu_engine.passes.plugin_inference import infer_by_plugin
+from aicpu_engine.passes.shape_options import UnknownNameError
+from aicpu_engine.passes.stage import mark_as_uninferred, may_be_uninferred
+from aicpu_engine.results import Notice
+from aicpu_engine.symbolic import dims
+from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.values import Value
+from aicpu_engine.text import quoted
+
+Inputs = Sequence[Value | None]
+
+_VISITS_PER_OP = 4  # a loop's body is inferred a few times
+_ENDS_THE_FILE = (ErrorCode.TOO_LARGE, ErrorCode.LIMIT_EXCEEDED, ErrorCode.INVALID_OPTION)
+_DECLARED = Notice(
+    "SHAPE_DECLARED",
+    None,
+    "No rule knows this op, so its shapes are those that the model declares. A plugin can infer them.",
+)
+
+
+def infer(model: Model, context: PassContext) -> None:
+    """A node that fails costs only its own outputs."""
+    _Engine(model, context).run()
+    for name in context.shapes.dims.keys() - context.symbols.known.keys():
+        raise UnknownNameError("--dim", name, "varying dim", list(context.symbols.known))
+
+
+class _Engine:
+    def __init__(self, model: Model, context: PassContext) -> None:
+        self._model, self._context = model, context
+        self._symbols, self._resolver = context.symbols, context.resolver
+        self._orders: dict[Graph, list[Node]] = {}
+        self._answers: dict[object, list[Value]] = {}  # most nodes repeat an earlier one with the same inputs
+        self._faults: dict[Node, AicpuError] = {}  # from each node's last visit, as are its notes
+        self._notes: dict[Node, tuple[Notice, ...]] = {}
+        self._visits = self._depth = 0
+
+    def run(self) -> None:
+        for graph in self._model.graphs:
+            if graph.owner is None:
+                self._graph(graph)
+        for node, fault in self._faults.items():
+            node.error = node.error or fault
+        for node, notes in self._notes.items():
+            node.notes += notes
+
+    def _graph(self, graph: Graph) -> None:
+        limits = self._context.limits
+        if self._depth > limits.max_nesting:
+            raise limits.exceeded("max_nesting", "the depth of subgraphs and function calls")
+        if graph not in self._orders:
+            self._orders[graph] = in_order(graph, is_back_edge)
+        order = self._orders[graph]
+        self._visits += len(order)
+        if self._visits > _VISITS_PER_OP * limits.max_ops:
+            raise limits.exceeded("max_ops", "the number of ops, with every function call and loop followed,")
+        for index, node in enumerate(order):
+            if not self._depth:
+                self._context.progress(index / len(order))
+            self._node(node)
+
+    def _call(self, graph: Graph, called: set[Graph], arguments: Sequence[Value]) -> list[Value]:
+        """Infer a subgraph for a rule. An input that the rule does not give is as the file states it."""
+        called.add(graph)
+        nodes = [node for node in inputs_of(graph) if node.outputs]
+        owner = graph.owner
+        assert owner is not None
+        for position, node in enumerate(nodes):
+            tensor, index = node.outputs[0], node.attrs.get("index", position)
+            argument = arguments[index] if type(index) is int and 0 <= index < len(arguments) else None
+            if self._model.states_shapes:
+                node.is_stale = owner.is_stale
+                tensor.lacks_shape = not tensor.desc.shape and (owner.is_uninferred or owner.is_stale)
+                node.is_uninferred = tensor.lacks_shape
+                tensor.value = self._named(node, [stated.reconciled(tensor, argument, arguments)])[0]
+            else:
+                tensor.value = argument or InputReader(self._symbols).values([node])[0]
+        self._depth += 1
+        self._graph(graph)
+        self._depth -= 1
+        sinks = [node for node in graph.nodes if node.type == "NetOutput" and role_of(node) is Role.SINK]
+        results = [tensor and tensor.value for tensor in (sinks[-1].inputs if sinks else graph.outputs)]
+        if None in results:
+            raise CannotRunError(f"nothing in {quoted(graph.name)} makes its output {results.index(None)}")
+        return list(filter(None, results))
+
+    def _node(self, node: Node) -> None:
+        if node.domain == GE and (role := role_of(node)) in (Role.INPUT, Role.WEIGHT):
+            for tensor in node.outputs:
+                if role is Role.WEIGHT and node.is_implicit:
+                    tensor.value = node.attrs["value"]
+                elif tensor.value is None:
+                    tensor.value = self._named(node, [stated.stated_value(tensor.desc, ())])[0]
+            return
+        if self._faults or self._notes:
+            self._faults.pop(node, None)
+            self._notes.pop(node, None)
+        newest, called = dims.newest_variable.id, set[Graph]()
+        values = (self._stated_node if self._model.states_shapes else self._framework_node)(node, called)
+        if newest != dims.newest_variable.id:
+            values = self._named(node, values)
+        if node.subgraphs or self._symbols.limits:
+            values = naming.limit_declared_dims(node, values, self._symbols)
+        for tensor, value in zip(node.outputs, values, strict=False):
+            tensor.value = value
+        for graph in node.subgraphs.values():
+            if graph not in called:
+                try:
+                    self._call(graph, called, ())
+                except CannotRunError as error:
+                    self._faults.setdefault(node, cannot_infer(error.reason))
+
+    def _named(self, node: Node, values: list[Value]) -> list[Value]:
+        return naming.name_new_dims(node, values, self._symbols, keeps_fixed=self._model.states_shapes)
+
+    def _framework_node(self, node: Node, called: set[Graph]) -> list[Value]:
+        """Infer a node of a model whose tensors have no descriptors."""
+        inputs = [tensor and tensor.value for tensor in node.inputs]
+        try:
+            if node.error:
+                raise node.error
+            if lost := [tensor for tensor, value in zip(node.inputs, inputs, strict=True) if tensor and not value]:
+                raise cannot_infer(f"nothing makes its input {quoted(naming.label_of(lost[0]))} before it runs")
+            if not node.opset:
+                raise cannot_infer(f"the model imports no opset of the domain {quoted(node.domain)}")
+            values = self._by_rule(node, inputs, called)
+            values = self._as_declared(node) if values is None else values
+            if any(tensor.name for tensor in node.outputs[len(values) :]):
+                raise cannot_infer(f"it has {len(node.outputs)} outputs, but gives {len(values)}")
+            self._check_ranks(values)
+            return values
+        except AicpuError as error:
+            self._refuse(node, error)
+        count = unknown_count(inputs, "has no inferred shape")
+        return [
+            Value(t.declared.dtype if t.declared else DataType.DT_UNDEFINED, None, None, count) for t in node.outputs
+        ]
+
+    def _stated_node(self, node: Node, called: set[Graph]) -> list[Value]:
+        """Infer a node of a GE graph. A rule never refuses one whose stated outputs still hold."""
+        producers = [tensor.producer for tensor in node.inputs if tensor]
+        node.is_stale = node.is_stale or any(producer.is_stale for producer in producers)
+        if not node.is_uninferred and any(p.is_uninferred for p in producers) and may_be_uninferred(node):
+            mark_as_uninferred(node)
+        inputs = stated.stated_inputs(node)
+        values: list[Value] = []
+        if not node.error and not node.lacks_outputs and stated.can_gain_from_rule(node):
+            try:
+                values = self._by_rule(node, inputs, called) or []
+                self._check_ranks(values)
+            except AicpuError as error:
+                values = []
+                lacks_shape = node.is_stale or any(tensor.lacks_shape for tensor in node.outputs)
+                if lacks_shape or error.code in (ErrorCode.PLUGIN_FAILED, *_ENDS_THE_FILE):
+                    self._refuse(node, error)
+        if not self._model.is_compiled and may_be_uninferred(node) and any(v.dims for v in values[: len(node.outputs)]):
+            mark_as_uninferred(node)
+        found = [*values, *[None] * len(node.outputs)]
+        return [stated.reconciled(tensor, value, inputs) for tensor, value in zip(node.outputs, found, strict=False)]
+
+    def _refuse(self, node: Node, error: AicpuError) -> None:
+        if error.code in _ENDS_THE_FILE and not error.path:
+            raise error
+        self._faults[node] = AicpuError(error.code, error.reason, error.path)  # with no traceback to keep frames alive
+
+    def _check_ranks(self, values: list[Value]) -> None:
+        for index, value in enumerate(values):
+            if value.dims and len(value.dims) > self._context.limits.max_rank:
+                raise self._context.limits.exceeded("max_rank", f"the rank, {len(value.dims)},", ("outputs", index))
+
+    def _by_rule(self, node: Node, inputs: Inputs, called: set[Graph]) -> list[Value] | None:
+        """A plugin comes before our own rules, except for an op that ONNX itself defines."""
+        registry, mapped = self._resolver.registry, self._resolver.mapper.find(node)
+        context = RuleContext(node.attrs, node.opset, len(node.outputs))
+        if node.subgraphs:
+            bodies = {key: partial(self._call, graph, called) for key, graph in node.subgraphs.items()}
+            context = context._replace(subgraphs=bodies, new_symbol=partial(naming.new_symbol, node, self._symbols))
+        if (mapped and not is_standard(node.domain, node.type)) or (
+            node.domain == GE and self._resolver.has_hooks(node.type)
+        ):
+            hooks = Hooks(registry, mapped.registration.op_type if mapped else node.type)
+            if rule := hooks.plugin_rule:
+                with plugin_guard(f"the rule of {hooks.op_type}"):
+                    return rule.apply(inputs, context)
+            if hooks.infers_descriptors and (found := infer_by_plugin(node, inputs, mapped, registry)):
+                node.is_inferred_by_plugin, self._notes[node] = True, found[1]
+                return found[0]
+        if node.subgraphs or node.domain == GE or not inputs:
+            return built_in_outputs(node.domain, node.type, inputs, context)
+        key = (node.type, node.domain, node.opset, len(node.outputs), *inputs, *node.attrs.items())
+        if (values := self._answers.get(key)) is None:
+            newest = dims.newest_variable.id
+            values = built_in_outputs(node.domain, node.type, inputs, context)
+            if values and newest == dims.newest_variable.id:
+                self._answers[key] = values
+        return values
+
+    def _as_declared(self, node: Node) -> list[Value]:
+        if any(tensor.name and not (tensor.declared and tensor.declared.dims is not None) for tensor in node.outputs):
+            raise cannot_infer(f"no rule knows {quoted(origin_type(node))}. Give a --plugin with that origin type")
+        self._notes[node] = (_DECLARED,)
+        return list(map(self._declared_value, node.outputs))
+
+    def _declared_value(self, tensor: Tensor) -> Value:
+        if not tensor.declared:
+            return Value(DataType.DT_UNDEFINED, None, None, dims.between(0, inf, ()))
+        dtype, declared, is_sequence = tensor.declared
+        named = self._symbols.inputs
+        shape = (
+            dim if isinstance(dim, int) else named[dim] if dim in named else dims.found_at_run_time()
+            for dim in declared or ()
+        )
+        return Value(dtype, tuple(shape), is_sequence=is_sequence)

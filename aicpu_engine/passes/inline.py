@@ -1,0 +1,89 @@
+"""Putting the body of a function in place of each node that calls it."""
+
+from collections.abc import Iterator
+
+from aicpu_engine.errors import cannot_infer
+from aicpu_engine.ir.editing import Copies, copy_nodes, disconnect, redirect
+from aicpu_engine.ir.model import AttrReference, Function, Graph, Model, Node, Tensor
+from aicpu_engine.passes.context import PassContext
+
+
+def inline_functions(model: Model, context: PassContext) -> None:
+    if not model.functions:
+        return
+    inliner = _Inliner(model, context)
+    inliner.check_size()
+    for graph in model.graphs:  # the list grows as bodies bring subgraphs
+        graph.nodes = list(inliner.expanded(graph.nodes))
+    disconnect(*inliner.calls)
+    redirect(model, inliner.replacements)
+
+
+def _nodes_within(graph: Graph) -> Iterator[Node]:
+    for node in graph.nodes:
+        yield node
+        for inner in node.subgraphs.values():
+            yield from _nodes_within(inner)
+
+
+class _Inliner:
+    def __init__(self, model: Model, context: PassContext) -> None:
+        self.calls: list[Node] = []
+        self.replacements: dict[Tensor, Tensor | None] = {}
+        self._model, self._limits, self._mapper = model, context.limits, context.resolver.mapper
+        self._sizes: dict[object, tuple[int, int]] = {}
+
+    def _callee(self, node: Node) -> Function | None:
+        """A plugin that maps the call wins over the model's own function."""
+        is_inlined = node.function is not None and not node.error and not node.subgraphs and not self._mapper.find(node)
+        return self._model.functions[node.function] if is_inlined else None
+
+    def check_size(self) -> None:
+        """Count before anything is copied: a few functions that each call the last twice make billions of ops."""
+        if self._size(self._model.graphs[0], 0)[0] > self._limits.max_ops:
+            raise self._limits.exceeded("max_ops", "the number of ops, with every function call followed,")
+
+    def _size(self, graph: Graph, depth: int) -> tuple[int, int]:
+        """Return the ops in a graph once its calls are inlined, and how deep those calls go."""
+        count = height = 0
+        for node in _nodes_within(graph):
+            count += not node.is_implicit
+            if function := self._callee(node):
+                if node.function not in self._sizes and depth < self._limits.max_nesting:
+                    self._sizes[node.function] = self._size(function.body, depth + 1)
+                ops, calls = self._sizes.get(node.function, (0, 0))
+                count, height = count + ops, max(height, calls + 1)
+                if depth + height > self._limits.max_nesting:
+                    raise self._limits.exceeded("max_nesting", "the depth of subgraphs and function calls")
+        return count, height
+
+    def expanded(self, nodes: list[Node]) -> Iterator[Node]:
+        for node in nodes:
+            function = self._callee(node)
+            if function and any(t.name and not any(function.body.outputs[t.index : t.index + 1]) for t in node.outputs):
+                node.error, function = cannot_infer("its function does not make all its outputs", "outputs"), None
+            if function:
+                yield from self.expanded(self._body(node, function))
+            else:
+                yield node
+
+    def _body(self, call: Node, function: Function) -> list[Node]:
+        parameters = function.body.nodes[: function.parameter_count]
+        arguments = call.inputs + [None] * len(parameters)
+        copies: Copies = {node.outputs[0]: argument for node, argument in zip(parameters, arguments, strict=False)}
+        nodes, graphs = copy_nodes(function.body.nodes[function.parameter_count :], call.graph, copies)
+        attrs, prefix = {**function.defaults, **call.attrs}, f"{call.name}/"
+        for graph in graphs.values():
+            graph.name = prefix + graph.name
+            self._model.graphs.append(graph)
+        for node in (*nodes, *(inner for graph in graphs.values() for inner in graph.nodes)):
+            node.name = prefix + node.name
+            node.attrs = {k: attrs.get(v.name) if isinstance(v, AttrReference) else v for k, v in node.attrs.items()}
+            for tensor in node.outputs:
+                tensor.name = tensor.name and prefix + tensor.name
+        for outer, result in zip(call.outputs, function.body.outputs, strict=False):
+            inner = self.replacements[outer] = result and copies[result]
+            if inner and outer.name and inner not in arguments:
+                inner.name, inner.declared = outer.name, outer.declared
+        self.calls.append(call)
+        return nodes

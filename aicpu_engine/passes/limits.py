@@ -1,0 +1,140 @@
+"""A graph's inputs, as the file declares them and the user limits them."""
+
+from collections.abc import Sequence
+from math import inf
+from typing import NamedTuple
+
+from aicpu_engine.descriptors import TensorDesc
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.foreign_dtypes import ElementType
+from aicpu_engine.ir.model import Model, Node
+from aicpu_engine.ops.roles import inputs_of
+from aicpu_engine.passes.context import PassContext
+from aicpu_engine.passes.shape_options import ShapeLimits, Span, UnknownNameError, bad_option
+from aicpu_engine.results import Notice
+from aicpu_engine.symbolic import dims
+from aicpu_engine.symbolic.descriptions import describe, spans_of
+from aicpu_engine.symbolic.dims import Dim, DimSource
+from aicpu_engine.symbolic.symbols import Symbols
+from aicpu_engine.symbolic.values import Value
+from aicpu_engine.text import counted, printable, quoted
+
+_OPEN: Span = (0, -1)
+
+
+class _StatedDim(NamedTuple):
+    name: str = ""  # dims that share a name are one dim
+    span: Span = _OPEN
+
+
+class _Input(NamedTuple):
+    node: Node
+    dtype: ElementType
+    dims: list[_StatedDim] | None
+    is_sequence: bool = False
+
+
+def limit_inputs(model: Model, context: PassContext) -> None:
+    """Give each input of the root its value. In a GE graph, one that the user has changed is marked as stale."""
+    nodes = [node for node in inputs_of(model.graphs[0]) if node.outputs and not node.error]
+    reader = InputReader(context.symbols, context.shapes)
+    for node, value in zip(nodes, reader.values(nodes), strict=True):
+        tensor = node.outputs[0]
+        tensor.value = value
+        if model.states_shapes and any(context.shapes):
+            found = describe(value)
+            node.is_stale = _spans(found.desc()) != _spans(tensor.desc)
+    model.notes += reader.notes
+
+
+def _spans(desc: TensorDesc) -> list[Span] | None:
+    try:
+        return spans_of(desc)
+    except AicpuError:  # sizing the input reports the bad dim
+        return None
+
+
+def _stated(node: Node) -> _Input:
+    tensor = node.outputs[0]
+    if not tensor.declared:
+        spans = _spans(tensor.desc)
+        return _Input(node, tensor.desc.dtype, None if spans is None else [_StatedDim("", span) for span in spans])
+    dtype, declared, is_sequence = tensor.declared
+    stated = [_StatedDim("", (dim, dim)) if isinstance(dim, int) else _StatedDim(dim) for dim in declared or ()]
+    return _Input(node, dtype, None if declared is None else stated, is_sequence)
+
+
+class InputReader:
+    """What the user writes wins: `--dim` first, then `--input-shape`, then a shared name, and last the file."""
+
+    def __init__(self, symbols: Symbols, limits: ShapeLimits = ShapeLimits()) -> None:  # noqa: B008
+        self._symbols, self._limits = symbols, limits
+        self._made: dict[tuple[str, Span], Dim] = {}
+        self._by_name: dict[str, Span] = {}  # what `--input-shape` says of each named dim
+        self._shared: dict[str, list[str]] = {}  # the dims that took their limit through each name
+
+    @property
+    def notes(self) -> list[Notice]:
+        if not self._shared:
+            return []
+        listed = "; ".join(f"{quoted(name)} in {', '.join(users)}" for name, users in self._shared.items())
+        message = (
+            f"--input-shape leaves out some inputs, so their dims are taken to equal those of the same name: {listed}. "
+            "If they can differ, give those inputs too."
+        )
+        return [Notice("DIMS_SHARED", None, printable(message))]
+
+    def values(self, nodes: Sequence[Node]) -> list[Value]:
+        labels = [node.name for node in nodes]
+        for key in self._limits.inputs:
+            if key not in labels and key not in range(len(labels)):
+                raise UnknownNameError("--input-shape", key, "input", labels)
+        inputs = [self._with_given(_stated(node), index) for index, node in enumerate(nodes)]
+        return [self._value(*pair) for pair in inputs]
+
+    def _with_given(self, stated: _Input, index: int) -> tuple[_Input, tuple[Span, ...] | None]:
+        label = stated.node.name
+        given = self._limits.inputs.get(label, self._limits.inputs.get(index))
+        if given is None:
+            return stated, None
+        if stated.dims is None or not (stated.dims or stated.node.outputs[0].declared):  # GE's scalar may be no shape
+            return stated._replace(dims=[_StatedDim()] * len(given)), given
+        if len(stated.dims) != len(given):
+            reason = f"{quoted(label)} has {counted(len(stated.dims), 'dim')}, but is given {len(given)}"
+            raise bad_option("--input-shape", reason)
+        for (name, _), (low, high) in zip(stated.dims, given, strict=True):
+            if name:
+                least, most = self._by_name.get(name, (low, high))
+                self._by_name[name] = min(least, low), -1 if -1 in (most, high) else max(most, high)
+        return stated, given
+
+    def _value(self, stated: _Input, given: tuple[Span, ...] | None) -> Value:
+        label = stated.node.name
+        if stated.dims is None:
+            cause = f'The input {quoted(label)} has no shape, which --input-shape "{label}:DIMS" would give it'
+            source = frozenset([DimSource("failure", "", label, cause)])
+            return Value(stated.dtype, None, None, dims.variable(0, inf, source, source), stated.is_sequence)
+        shape = (
+            self._dim(stated.node, axis, dim, given[axis] if given else None) for axis, dim in enumerate(stated.dims)
+        )
+        return Value(stated.dtype, tuple(shape), is_sequence=stated.is_sequence)
+
+    def _dim(self, node: Node, axis: int, stated: _StatedDim, given: Span | None) -> Dim:
+        own = f"{node.name}.{axis}"
+        name, span = stated.name or own, given or stated.span
+        is_limited = name in self._symbols.limits
+        # A GE graph has no way to leave a dim open but -1, which ATC has often replaced, so --dim can change any.
+        if not given and span[0] == span[1] and not (is_limited and not node.outputs[0].declared):
+            return span[0]
+        if self._limits.is_gear and given and is_limited:
+            raise bad_option("--dim", f"{quoted(name)} is set by --input-shape and the gears; leave it out here")
+        if is_limited:
+            span = _OPEN
+        elif not given and name in self._by_name:
+            span = self._by_name[name]
+            self._shared.setdefault(name, []).append(quoted(node.name))
+        if (name, span) not in self._made:
+            source = DimSource("input", name, name, f"Dim {axis} of the input {quoted(node.name)} varies")
+            self._made[name, span] = self._symbols.new_symbol(source, span[0], None if span[1] < 0 else span[1], [own])
+            self._symbols.inputs.setdefault(name, self._made[name, span])
+        return self._made[name, span]

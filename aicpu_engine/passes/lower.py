@@ -1,0 +1,141 @@
+"""Making each node the GE ops that it stands for, with their kernels and their unknown-shape attrs."""
+
+from math import prod
+
+from msgspec.structs import replace
+
+from aicpu_engine.descriptors import INT64_MAX, OpDesc, TensorDesc
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.ir.editing import disconnect
+from aicpu_engine.ir.model import Model, Node, Resolution, Tensor
+from aicpu_engine.ops.hooks import Hooks
+from aicpu_engine.ops.lowering import Step, complete, lower
+from aicpu_engine.ops.mapping import Mapped, plain_attrs
+from aicpu_engine.ops.resolver import Resolver
+from aicpu_engine.ops.roles import STRUCTURAL, role_of
+from aicpu_engine.ops.tables import ge
+from aicpu_engine.passes.context import PassContext
+from aicpu_engine.sizing.helpers import SHAPE_TYPE, UNKNOWN_SHAPE, has_unknown_dim
+from aicpu_engine.sizing.op import DEPEND_SHAPE_RANGE
+
+_BY_RANGE = {UNKNOWN_SHAPE: True, SHAPE_TYPE: DEPEND_SHAPE_RANGE}
+_UNMAPPED = Resolution()
+
+
+def lower_framework_ops(model: Model, context: PassContext) -> None:
+    """A node that no registration maps keeps its type, and is sized by its range."""
+    resolver, replaced = context.resolver, []
+    for graph in model.graphs:
+        nodes = []
+        for node in graph.nodes:
+            if not node.is_implicit and not node.error and (mapped := resolver.mapper.find(node)):
+                try:
+                    nodes += _mapped_nodes(node, mapped, resolver)
+                    replaced.append(node)
+                    continue
+                except AicpuError as error:
+                    node.error = error
+            if not node.is_implicit:
+                node.resolution = _UNMAPPED
+                if any(tensor.extent for tensor in node.outputs) and all(_fits_int64(t.desc) for t in node.outputs):
+                    node.attrs = node.attrs | _BY_RANGE
+            nodes.append(node)
+        graph.nodes = nodes
+    disconnect(*replaced)
+    model.notes += resolver.tree.problems
+
+
+def _fits_int64(desc: TensorDesc) -> bool:
+    return prod(max(high, 1) for _, high in desc.shape_range) * (desc.dtype.aicpu_size or 1) <= INT64_MAX
+
+
+def _mapped_nodes(whole: Node, mapped: Mapped, resolver: Resolver) -> list[Node]:
+    own = tuple([tensor.desc for tensor in whole.outputs])
+    # The node's outputs have been through the plugin's `update`, which must not change them a second time.
+    starts_anew = whole.is_inferred_by_plugin and Hooks(resolver.registry, mapped.registration.op_type).has("update")
+    op = OpDesc(mapped.origin_type, whole.name, whole.input_descs, None if starts_anew else own, plain_attrs(whole))
+    lowered = lower(op, resolver.registry, mapped.registration)
+    placed = [_placed(step, resolver) for step in lowered.steps]
+
+    # A step's tensor is known by the identity of its descriptor, or by its name if a hook has copied it.
+    sources: dict[int, Tensor | None] = dict(zip(map(id, whole.input_descs), whole.inputs, strict=True))
+    results = dict(zip(map(id, lowered.outputs or ()), whole.outputs, strict=False))
+    by_name = {tensor.name: tensor for tensor in whole.outputs}
+    inherited = next((tensor.extent._replace(max_elements=None) for tensor in whole.outputs if tensor.extent), None)
+    nodes = []
+    for step, (op, resolution) in zip(lowered.steps, placed, strict=True):
+        node = Node(
+            whole.graph, op.type, op.name, op.attrs, input_descs=op.inputs, mapped_from=whole, resolution=resolution
+        )
+        for desc in step.op.inputs:
+            node.add_input(sources.get(id(desc)))
+        for before, desc in zip(step.op.outputs or (), op.outputs or (), strict=True):
+            tensor = results.get(id(before)) or by_name.get(before.name or "")
+            if tensor and tensor.producer is whole:
+                node.adopt_output(tensor)
+                tensor.extent = tensor.extent if starts_anew or before == tensor.desc else inherited
+                tensor.desc = tensor.desc if starts_anew else desc
+            else:
+                tensor = node.add_output(desc)
+                tensor.extent = inherited if has_unknown_dim([desc]) else None
+            sources[id(before)] = tensor
+        nodes.append(node)
+    last = nodes[-1]
+    for tensor in whole.outputs:
+        if tensor.producer is whole:
+            last.adopt_output(tensor)
+    last.notes, last.subgraphs = (*mapped.notes, *whole.notes), whole.subgraphs
+    for graph in whole.subgraphs.values():
+        graph.owner = last
+    return nodes
+
+
+def _placed(step: Step, resolver: Resolver) -> tuple[OpDesc, Resolution]:
+    op, resolution = resolver.place(step, asked=False, named=False)
+    if not resolution.kernel and not step.registration and has_unknown_dim(op.outputs or ()):
+        op = replace(op, attrs=_BY_RANGE | op.attrs)
+        resolution = replace(resolution, notes=() if resolver.tree.is_empty else resolution.notes)
+    return op, resolution
+
+
+def resolve_ge_ops(model: Model, context: PassContext) -> None:
+    """The ops of a GE graph are GE's already, so none is mapped or expanded."""
+    resolver = context.resolver
+    for node in model.nodes():
+        if node.error or role_of(node) in STRUCTURAL or node.recorded.on_aicpu is False:
+            continue
+        if any(tensor.lacks_shape for tensor in node.outputs):
+            continue
+        try:
+            op, node.resolution = resolver.place(_completed(node, resolver), context.is_asked_to_resolve)
+        except AicpuError as error:
+            node.error = error
+            continue
+        node.attrs, node.input_descs = op.attrs, op.inputs
+        for tensor, desc in zip(node.outputs, op.outputs or (), strict=False):
+            if desc != tensor.desc:
+                tensor.desc = desc
+                tensor.extent = tensor.extent and tensor.extent._replace(max_elements=None)
+        for desc in (op.outputs or ())[len(node.outputs) :]:
+            node.add_output(desc)
+    model.notes += resolver.tree.problems
+
+
+def _completed(node: Node, resolver: Resolver) -> Step:
+    hooks, op = Hooks(resolver.registry, node.type), node.op
+    sources = [*node.inputs, *[None] * len(op.inputs)]
+    if hooks.registration or hooks.infers_descriptors:
+        inputs = (
+            replace(desc, const_value=source.desc.const_value)
+            if source and source.desc.const_value is not None
+            else desc
+            for desc, source in zip(op.inputs, sources, strict=False)
+        )
+        op = replace(op, inputs=tuple(inputs))
+    was_inferred = node.is_stale or node.is_uninferred
+    if was_inferred and node.is_inferred_by_plugin and hooks.has("update"):
+        op = replace(op, outputs=None)  # `update` has changed them once already
+    step = complete(op, hooks, infers=hooks.registration is not None or hooks.infers_descriptors)
+    if was_inferred and not step.registration and (rule := ge.rules.get(node.type)):
+        step.shape_type = rule.shape_type or DEPEND_SHAPE_RANGE
+    return step

@@ -1,0 +1,44 @@
+"""One warning for each reason why tensors vary or have no bound, however many tensors follow from it."""
+
+import shlex
+from collections import Counter
+from math import inf
+
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.ir.model import Model
+from aicpu_engine.passes.context import PassContext
+from aicpu_engine.results import Notice
+from aicpu_engine.symbolic.dims import DimSource
+from aicpu_engine.text import counted, printable
+
+
+def explain_origins(model: Model, context: PassContext) -> None:
+    tensors = (tensor for node in model.nodes() if not node.is_implicit for tensor in node.outputs)
+    extents = (tensor.extent for tensor in tensors if tensor.extent and tensor.desc.dtype is not DataType.DT_UNDEFINED)
+    counts: Counter[tuple[DimSource, bool]] = Counter()
+    for (causes, is_open), count in Counter((extent.causes, extent.max_elements is None) for extent in extents).items():
+        counts.update({(source, is_open): count for source in sorted(causes, key=lambda s: (s.kind, s.name, s.cause))})
+    merged: dict[tuple[str, bool], tuple[DimSource, int]] = {}  # each visit of a loop's body makes its sources anew
+    for (source, is_open), count in counts.items():
+        merged[source.cause, is_open] = source, merged.get((source.cause, is_open), (source, 0))[1] + count
+    ordered = sorted(merged.items(), key=lambda item: (not item[0][1], item[1][0].kind != "input"))
+    for (_, is_open), (source, count) in ordered:
+        if source.owner and (notice := _notice(source, is_open, count, source.name in context.shapes.dims)):
+            model.notes.append(notice)
+
+
+def _notice(source: DimSource, is_open: bool, count: int, is_limited: bool) -> Notice | None:
+    tensors = f"{counted(count, 'tensor')} {'has' if count == 1 else 'have'}"
+    flag = f"--dim {shlex.quote(source.name)}=MIN~MAX"
+    if source.kind == "failure":
+        return Notice("UNBOUNDED", None, printable(f"{source.cause}, so {tensors} no bound."))
+    if is_open:
+        other = ", or give the input's dims with --input-shape" if source.kind == "input" else ""
+        message = f"{source.cause} and has no limit, so {tensors} no bound. Add {flag}{other}."
+        return Notice("UNBOUNDED", None, printable(message))
+    if source.upper_bound == inf or is_limited:
+        return None
+    message = (
+        f"{source.cause}. It is at most {source.upper_bound}, and {tensors} a bound from that. {flag} can lower it."
+    )
+    return Notice("DATA_DEPENDENT", None, printable(message))

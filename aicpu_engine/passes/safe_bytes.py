@@ -1,0 +1,60 @@
+"""The bytes that are always enough for a tensor. Reports and memory plans both take them from here."""
+
+from math import prod
+from typing import TYPE_CHECKING
+
+from aicpu_engine.descriptors import INT64_MAX, UNKNOWN_RANK, Dims, TensorDesc
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.ir.model import Node, Tensor
+from aicpu_engine.sizing.bounds import upper_dims
+from aicpu_engine.sizing.op import size_outputs
+
+if TYPE_CHECKING:
+    from aicpu_engine.symbolic.descriptions import Extent
+
+
+def largest_shape(desc: TensorDesc) -> Dims | None:
+    """Return the upper dims, negative where there is none; None if even the rank is unknown."""
+    if UNKNOWN_RANK in desc.shape:
+        return None
+    return tuple(upper_dims(desc)[0]) if desc.shape_range or desc.max_shape else desc.shape
+
+
+def element_bits(dtype: DataType, on_aicpu: bool) -> int | None:
+    """Only AICPU leaves small types unpacked."""
+    whole = dtype.aicpu_size and dtype.aicpu_size * 8
+    return whole or dtype.bits if on_aicpu else dtype.bits or whole
+
+
+def data_bytes(desc: TensorDesc, extent: "Extent | None", bits: int | None) -> int | None:
+    """Return the most bytes of data, or None if nothing bounds them within int64."""
+    shape = largest_shape(desc)
+    counts = [] if shape is None else [0] if 0 in shape else [prod(shape)] if min(shape, default=0) >= 0 else []
+    if extent and extent.max_elements is not None:
+        counts.append(extent.max_elements)
+    size = (min(counts) * bits + 7) // 8 if counts and bits else None
+    return size if size is None or size <= INT64_MAX else None
+
+
+def safe_sizes(node: Node, on_aicpu: bool) -> list[int | None]:
+    """Return the safe bytes of each output. Where a compiler recorded more than GE's rule gives, that counts too."""
+    sizes = [_tensor_bytes(tensor, on_aicpu) for tensor in node.outputs]
+    recorded = node.recorded.vector or ()
+    if any(size is not None and size < theirs for size, theirs in zip(sizes, recorded, strict=False)):
+        try:
+            by_rule = size_outputs(node.op, False).output_memsize_vector
+        except AicpuError:
+            by_rule = [0] * len(sizes)
+        for index, (size, theirs, ours) in enumerate(zip(sizes, recorded, by_rule, strict=False)):
+            if size is not None and theirs > max(size, ours):
+                sizes[index] = theirs
+    return sizes
+
+
+def _tensor_bytes(tensor: Tensor, on_aicpu: bool) -> int | None:
+    if tensor.lacks_shape:
+        return None
+    dtype = tensor.value.dtype if tensor.value and tensor.desc.dtype is DataType.DT_UNDEFINED else tensor.desc.dtype
+    bits = element_bits(dtype, on_aicpu) if isinstance(dtype, DataType) else max(dtype.bits, 8 * on_aicpu)
+    return data_bytes(tensor.desc, tensor.extent, bits)

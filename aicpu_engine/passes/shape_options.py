@@ -1,0 +1,80 @@
+"""The limits that a user puts on a model's dims: `--input-shape`, in ATC's syntax, and `--dim`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from aicpu_engine.descriptors import INT64_MAX
+from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.text import quoted, suggestion
+
+Span = tuple[int, int]  # a high end of -1 is open
+DimOption = str | Sequence[str] | Mapping[str, Any] | None
+
+_LISTED = 40
+_SPAN = re.compile(r"\s*(?:(-1)|([0-9]{1,19})(?:\s*~\s*([0-9]{1,19}))?)\s*")
+
+
+class ShapeLimits(NamedTuple):
+    inputs: Mapping[str | int, tuple[Span, ...]] = {}  # by name, or by index
+    dims: Mapping[str, Span] = {}
+    is_gear: bool = False
+
+    @classmethod
+    def parse(cls, input_shape: str | None = None, dim: DimOption = None) -> "ShapeLimits":
+        return cls(_parse_inputs(input_shape or ""), _parse_dims(dim or ()))
+
+
+def bad_option(flag: str, reason: str) -> AicpuError:
+    return AicpuError(ErrorCode.INVALID_OPTION, reason, source=flag)
+
+
+class UnknownNameError(AicpuError):
+    """An option names an input or a dim that the model lacks."""
+
+    def __init__(self, flag: str, name: object, what: str, known: Sequence[str]) -> None:
+        listed = ", ".join(map(quoted, known[:_LISTED])) + (" and more" if len(known) > _LISTED else "")
+        real = f"it has {listed}{suggestion(name, known)}" if known else "it has none"
+        super().__init__(ErrorCode.INVALID_OPTION, f"the model has no {what} {quoted(name)}; {real}", source=flag)
+        self.name = name
+
+
+def _span(text: str, flag: str) -> Span:
+    match = _SPAN.fullmatch(text)
+    if not match:
+        raise bad_option(flag, f"expected a dim such as 8, 1~8 or -1, found {quoted(text)}")
+    if match[1]:
+        return 0, -1
+    low, high = int(match[2]), int(match[3] or match[2])
+    if not low <= high <= INT64_MAX:
+        raise bad_option(flag, f"the range {text.strip()} must run upwards, and within int64")
+    return low, high
+
+
+def _parse_inputs(text: str) -> dict[str | int, tuple[Span, ...]]:
+    inputs: dict[str | int, tuple[Span, ...]] = {}
+    for index, item in enumerate(filter(str.strip, text.split(";"))):
+        name, colon, dims = item.rpartition(":")
+        if ":" in text and not (colon and name.strip()):
+            raise bad_option("--input-shape", f'expected NAME:DIMS, as in "ids:1~8,1~512", found {quoted(item)}')
+        dims = dims.strip().removeprefix("[").removesuffix("]")
+        spans = tuple(_span(dim, "--input-shape") for dim in dims.split(",")) if dims else ()
+        inputs.setdefault(name.strip() if colon else index, spans)  # the first wins, as in ATC
+    return inputs
+
+
+def _parse_dims(option: str | Sequence[str] | Mapping[str, Any]) -> dict[str, Span]:
+    if isinstance(option, Mapping):
+        items = [f"{k}={'~'.join(map(str, v)) if isinstance(v, tuple | list) else v}" for k, v in option.items()]
+    else:
+        listed = [option] if isinstance(option, str) else option
+        items = [item for text in listed for item in re.split(r"(?<=[0-9])\s*[;,](?=[^=]*=|\s*$)", text)]
+    dims: dict[str, Span] = {}
+    for item in filter(str.strip, items):
+        name, _, span = item.rpartition("=")
+        if not name.strip():
+            raise bad_option("--dim", f"expected NAME=MIN~MAX, as in batch=1~8, found {quoted(item)}")
+        if name.strip() in dims:
+            raise bad_option("--dim", f"{quoted(name.strip())} is given twice")
+        dims[name.strip()] = _span(span, "--dim")
+    return dims

@@ -1,0 +1,55 @@
+"""Telling the ops that were saved before shape inference. GE writes a shape that it lacks as it writes a scalar."""
+
+from collections import defaultdict
+from math import prod
+
+from aicpu_engine.ir.model import Model, Node
+from aicpu_engine.ops.roles import Role, role_of
+from aicpu_engine.passes.context import PassContext
+from aicpu_engine.sizing.bounds import lacks_bound
+
+
+def mark_uninferred(model: Model, context: PassContext) -> None:
+    """Inference copies each output's shape to its consumers. Mark the ops where it did not, and those after them."""
+    pending = []
+    consumers: dict[Node, list[Node]] = defaultdict(list)
+    for node in model.nodes():
+        if is_laid_out(node) or all(tensor.desc.shape for tensor in node.outputs):
+            continue
+        for desc, source in zip(node.input_descs, node.inputs, strict=False):
+            if source and not desc.shape:
+                if not (shape := source.desc.shape):
+                    consumers[source.producer].append(node)
+                elif prod(shape) != 1 or -1 in shape:  # engines do write a scalar as [1]
+                    pending.append(node)
+    while pending:
+        node = pending.pop()
+        if not node.is_uninferred:
+            mark_as_uninferred(node)
+            pending += consumers[node]
+
+
+def mark_as_uninferred(node: Node) -> None:
+    node.is_uninferred = True
+    for tensor in node.outputs:
+        tensor.lacks_shape = not tensor.desc.shape
+
+
+def is_laid_out(node: Node) -> bool:
+    """Whether a compiler has given the op its memory, which it does only after inference."""
+    return node.recorded.vector is not None or any(tensor.recorded_offset is not None for tensor in node.outputs)
+
+
+def needs_inference(model: Model) -> bool:
+    """Whether any tensor of a GE graph lacks a bound, or looks as if it might never have been inferred."""
+    return any(
+        any(lacks_bound(tensor.desc) for tensor in node.outputs) or (not model.is_compiled and may_be_uninferred(node))
+        for node in model.nodes()
+    )
+
+
+def may_be_uninferred(node: Node) -> bool:
+    if node.is_uninferred:
+        return True
+    is_scalar = bool(node.outputs) and not any(tensor.desc.shape for tensor in node.outputs)
+    return is_scalar and role_of(node) is Role.COMPUTE and not is_laid_out(node)

@@ -1,0 +1,103 @@
+"""Weighing what a GE graph states about a tensor against what a rule infers."""
+
+from collections.abc import Sequence
+from math import inf
+
+from aicpu_engine.descriptors import TensorDesc
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.ir.model import Node, Tensor
+from aicpu_engine.sizing.bounds import lacks_bound
+from aicpu_engine.symbolic import dims
+from aicpu_engine.symbolic.descriptions import agrees, describe, spans_of, value_of
+from aicpu_engine.symbolic.dims import Dim
+from aicpu_engine.symbolic.values import Value, is_small
+
+# Rules know the frameworks' layouts. The others split and pad dims in ways that only GE's kernels follow.
+_PLAIN_LAYOUTS = {None, "ND", "NCHW", "NHWC", "HWCN", "CHWN", "NCDHW", "NDHWC", "DHWCN", "DHWNC", "NCL", "MD", "ALL"}
+_PLAIN_LAYOUTS |= {"FORMAT_RESERVED", "NULL"}
+
+
+def can_gain_from_rule(node: Node) -> bool:
+    """A rule can bound a dynamic output, or know the elements of a small one."""
+    descs = [tensor.desc for tensor in node.outputs]
+    if any(desc.format not in _PLAIN_LAYOUTS for desc in (*descs, *node.input_descs)) and not node.subgraphs:
+        return False
+    if node.is_stale or node.is_uninferred or node.subgraphs:
+        return True
+    return any(min(desc.shape, default=0) < 0 or is_small(desc.shape) for desc in descs)
+
+
+def stated_inputs(node: Node) -> list[Value | None]:
+    """Take each input from its producer, unless the node's own descriptor of it says something else."""
+    inputs: list[Value | None] = []
+    for port in range(max(len(node.input_descs), len(node.inputs))):
+        source = node.inputs[port] if port < len(node.inputs) else None
+        desc = node.input_descs[port] if port < len(node.input_descs) else None
+        value = source and source.value
+        if source and value and (desc is None or node.is_stale or node.is_uninferred or _is_same(desc, source.desc)):
+            layout = desc.format if desc else None
+            inputs.append(value if value.layout == layout else value.replace(layout=layout))
+        elif desc is None or (source is None and not desc.shape and (node.is_uninferred or _is_unset(desc))):
+            inputs.append(None)
+        elif node.is_stale or (node.is_uninferred and not desc.shape):
+            inputs.append(Value(desc.dtype, None, None, dims.unbounded("reads a tensor whose shape is not known")))
+        else:
+            inputs.append(stated_value(desc, ()))
+    return inputs
+
+
+def _is_unset(desc: TensorDesc) -> bool:
+    return desc.dtype is DataType.DT_UNDEFINED or desc.format == "FORMAT_RESERVED"
+
+
+def _is_same(desc: TensorDesc, source: TensorDesc) -> bool:
+    return desc.dtype is source.dtype and desc.shape == source.shape and (lacks_bound(desc) or not lacks_bound(source))
+
+
+def stated_value(desc: TensorDesc, inputs: Sequence[Value | None]) -> Value:
+    """A dim with no limit is blamed on the inputs that have none, or else on the op itself."""
+    try:
+        if not lacks_bound(desc) or (spans := spans_of(desc)) is None:
+            value = value_of(desc)
+            return value if value.dims is not None else _of_unknown_rank(desc, inputs, "has an output of unknown rank")
+    except AicpuError:  # sizing the op reports the bad dim
+        return Value(desc.dtype, None, None, dims.between(0, inf, ()))
+    given = _varying(inputs)
+
+    def dim_of(low: int, high: int) -> Dim:
+        if high < 0 and not dims.blame(given):
+            return dims.found_at_run_time(low)
+        return dims.between(low, inf if high < 0 else high, given)
+
+    return Value(desc.dtype, tuple(dim_of(*span) for span in spans))
+
+
+def _varying(inputs: Sequence[Value | None]) -> list[Dim]:
+    return [dim for value in inputs if value for dim in (value.elements,)]
+
+
+def _of_unknown_rank(desc: TensorDesc, inputs: Sequence[Value | None], why: str) -> Value:
+    unranked = [value.elements for value in inputs if value and value.dims is None]
+    return Value(
+        desc.dtype, None, None, dims.between(0, inf, unranked) if dims.blame(unranked) else dims.unbounded(why)
+    )
+
+
+def reconciled(tensor: Tensor, inferred: Value | None, inputs: Sequence[Value | None]) -> Value:
+    """Return what holds of an output, from the file and from the rule, if there is one."""
+    node, desc = tensor.producer, tensor.desc
+    if inferred is not None and inferred.dtype is DataType.DT_UNDEFINED:
+        inferred = inferred.replace(dtype=desc.dtype)
+    if node.is_stale or tensor.lacks_shape:
+        if inferred is not None:
+            return inferred if tensor.lacks_shape or inferred.dtype is desc.dtype else inferred.like(desc.dtype)
+        return _of_unknown_rank(desc, inputs, "has no inferred shape" if node.error else "has no rule for its shape")
+    stated = stated_value(desc, inputs)
+    if inferred is None or inferred.dtype is not desc.dtype:
+        inferred = inferred and inferred.like(desc.dtype)
+    if inferred is None or not agrees(desc, (found := describe(inferred)).shape):
+        return stated
+    if lacks_bound(desc):
+        return inferred if inferred.dims is not None or stated.dims is None else stated
+    return inferred if found.extent is None and min(desc.shape, default=0) >= 0 else stated

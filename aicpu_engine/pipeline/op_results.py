@@ -1,0 +1,88 @@
+"""One op's result: GE's numbers, and beside them what inference and the compiler's records add."""
+
+from aicpu_engine.descriptors import OpDesc
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.ir.model import Model, Node, Resolution
+from aicpu_engine.passes.safe_bytes import data_bytes, element_bits, safe_sizes
+from aicpu_engine.pipeline.options import Options
+from aicpu_engine.results import Notice, OpResult, OutputSize, Refusal, refuse
+from aicpu_engine.sizing.diagnose import explain, output_warnings, unsafe_error
+from aicpu_engine.sizing.op import size_outputs
+
+UNINFERRED = Notice(
+    "NOT_INFERRED",
+    None,
+    "The graph was saved before shape inference, so outputs shown as [] have no shape yet and their sizes are "
+    "placeholders. Give a later dump, such as that of the Build stage, or the .om.",
+)
+
+
+def size_one(op: OpDesc, options: Options, resolution: Resolution | None = None) -> OpResult:
+    result = size_outputs(op, options.strict)
+    if resolution:
+        result.kernel, result.origin = resolution.kernel, resolution.origin
+        result.workspace = list(resolution.workspace)
+        if any(resolution.extents):
+            triples = zip(op.outputs or (), resolution.extents, result.outputs, strict=False)
+            sizes = [data_bytes(desc, extent, element_bits(output.dtype, True)) for desc, extent, output in triples]
+            _set_safe_sizes(op, result, sizes)
+        result.warnings += resolution.notes
+    if options.explain:
+        for output in result.outputs:
+            output.explanation = explain(output)
+    return result
+
+
+def size_node(node: Node, model: Model, options: Options) -> OpResult | Refusal:
+    op = node.op
+    try:
+        if node.error:
+            raise node.error
+        result = size_one(op, options, node.resolution)
+        if any(tensor.extent or tensor.lacks_shape for tensor in node.outputs) or node.recorded.vector:
+            _apply_inference(node, op, result, model, options)
+    except AicpuError as error:
+        return refuse(node.name, node.type, node.location.locate(error))
+    result.warnings[:0] = node.notes
+    return result
+
+
+def _apply_inference(node: Node, op: OpDesc, result: OpResult, model: Model, options: Options) -> None:
+    explained = set()  # the report says once why these have no bound, so no op repeats it
+    for tensor, output in zip(node.outputs, result.outputs, strict=False):
+        if tensor.lacks_shape and options.strict:
+            raise unsafe_error(tensor.index, [UNINFERRED])
+        if tensor.extent:
+            output.origins = tensor.extent.origins
+            if output.max_size is None and not model.states_shapes:
+                explained.add(tensor.index)
+    _set_safe_sizes(op, result, safe_sizes(node, on_aicpu=True))
+    if explained:
+        result.warnings = [
+            warning
+            for warning in result.warnings
+            if warning.output not in explained
+            or (warning.code == "BOUND_OVERFLOW" and result.outputs[warning.output or 0].max_size is None)
+        ]
+
+
+def _set_safe_sizes(op: OpDesc, result: OpResult, sizes: list[int | None]) -> None:
+    """Put in the safe sizes that know more than the descriptors. An output that gains one gets its warnings anew."""
+    gained = []
+    for index, (output, size) in enumerate(zip(result.outputs, sizes, strict=False)):
+        if size != output.max_size:
+            gained += [index] * (output.max_size is None)
+            _set_safe_size(output, size)
+    if gained:
+        outdated = set(gained)
+        result.warnings = [warning for warning in result.warnings if warning.output not in outdated]
+        for index in gained:
+            result.warnings += output_warnings(op, index, (op.outputs or ())[index], result.outputs[index])
+
+
+def _set_safe_size(output: OutputSize, size: int | None) -> None:
+    output.max_size = size
+    if output.bound != "deferred" and (size is None or output.size < size):
+        output.bound = "none"
+    elif output.bound == "none":
+        output.bound = "upper"

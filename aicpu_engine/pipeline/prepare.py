@@ -1,0 +1,59 @@
+"""Which passes make a model ready to be sized or planned."""
+
+from collections.abc import Callable, Iterator
+
+from aicpu_engine.ir.model import Model
+from aicpu_engine.passes.context import Pass, PassContext
+from aicpu_engine.passes.shape_options import ShapeLimits
+from aicpu_engine.passes.stage import mark_uninferred, needs_inference
+from aicpu_engine.pipeline.options import Options
+from aicpu_engine.results import Notice
+
+LIMITS_IGNORED = Notice(
+    "LIMITS_IGNORED",
+    None,
+    "--input-shape and --dim apply only to a graph that is not compiled, so they are not used here.",
+)
+
+
+def prepare(model: Model, options: Options, progress: Callable[[float], None] | None = None) -> Model:
+    """Run the passes on the model, which they change."""
+    shapes = options.shapes
+    if model.is_compiled and any(shapes):
+        model.notes.append(LIMITS_IGNORED)
+        shapes = ShapeLimits()
+    context = PassContext(options.limits, shapes, lambda: options.installation.resolver, options.resolve)
+    context.progress = progress or context.progress
+    for step in passes_for(model, context):
+        step(model, context)
+    return model
+
+
+def passes_for(model: Model, context: PassContext) -> Iterator[Pass]:
+    """Yield each pass once those before it have run. A compiled model mostly needs none of the rules, nor their imports."""
+    if model.states_shapes:
+        yield mark_uninferred
+        if any(context.shapes) or needs_inference(model):
+            yield from _inference(model)
+        if context.is_asked_to_resolve or not model.is_compiled:
+            from aicpu_engine.passes.lower import resolve_ge_ops
+
+            yield resolve_ge_ops
+    else:
+        from aicpu_engine.passes.inline import inline_functions
+        from aicpu_engine.passes.lower import lower_framework_ops
+
+        yield inline_functions
+        yield from _inference(model)
+        yield lower_framework_ops
+
+
+def _inference(model: Model) -> Iterator[Pass]:
+    from aicpu_engine.passes.describe import describe_tensors
+    from aicpu_engine.passes.infer import infer
+    from aicpu_engine.passes.limits import limit_inputs
+    from aicpu_engine.passes.origins import explain_origins
+
+    yield from (limit_inputs, infer, describe_tensors)
+    if not model.is_compiled:
+        yield explain_origins

@@ -1,0 +1,179 @@
+"""Arithmetic on one element of a small tensor: a number, a dim that varies, a float that varies, or None if unknown."""
+
+import math
+import operator
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.foreign_dtypes import ElementType
+from aicpu_engine.symbolic import dims
+from aicpu_engine.symbolic.dims import Dim, Poly, is_dim
+
+Unary = Callable[[Any], Any]
+Binary = Callable[[Any, Any], Any]
+
+# For each float: how `struct` packs it, and the integers up to which it is exact.
+_FLOATS: dict[ElementType, tuple[str, int]] = {
+    DataType.DT_FLOAT16: ("e", 2**11),
+    DataType.DT_FLOAT: ("f", 2**24),
+    DataType.DT_DOUBLE: ("d", 2**53),
+}
+INTEGER_RANGES: dict[ElementType, tuple[int, int]] = {
+    DataType(f"{sign}int{bits}"): (0, 2**bits - 1) if sign else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+    for sign in ("", "u")
+    for bits in (8, 16, 32, 64)
+}
+FOLLOWED_DTYPES = frozenset({DataType.DT_BOOL, *_FLOATS, *INTEGER_RANGES})
+
+
+@dataclass(frozen=True)
+class Real:
+    """A float that varies with some dims. Rounding never reorders floats, so its ends are rounded as it is."""
+
+    low: float
+    high: float
+    operands: tuple[Dim, ...]
+
+
+def as_real(item: Any) -> Real:
+    if isinstance(item, Poly):
+        return Real(float(item.low), float(item.high), (item,))
+    return item if isinstance(item, Real) else Real(item, item, ())
+
+
+def whole(item: Any) -> Any:
+    """Return a float that is a whole number as an int, and anything else as it is."""
+    return int(item) if isinstance(item, float) and item.is_integer() else item
+
+
+def _is_number(item: Any) -> bool:
+    return isinstance(item, int | float)
+
+
+def _arithmetic(function: Binary) -> Binary:
+    def apply(a: Any, b: Any) -> Any:
+        if function is operator.truediv and as_real(b).low <= 0 <= as_real(b).high:
+            return None
+        if _is_number(a) and _is_number(b):
+            return function(a, b)
+        if function is not operator.truediv and is_dim(whole(a)) and is_dim(whole(b)):
+            return function(whole(a), whole(b))
+        a, b = as_real(a), as_real(b)
+        corners = [function(x, y) for x in (a.low, a.high) for y in (b.low, b.high)]
+        if any(map(math.isnan, corners)):
+            return None
+        return Real(min(corners), max(corners), tuple({*a.operands, *b.operands}))
+
+    return apply
+
+
+def _on_dims(function: Binary, on_numbers: Binary) -> Binary:
+    def apply(a: Any, b: Any) -> Any:
+        if _is_number(a) and _is_number(b):
+            return on_numbers(a, b)
+        return function(whole(a), whole(b)) if is_dim(whole(a)) and is_dim(whole(b)) else None
+
+    return apply
+
+
+def _comparison(test: Callable[[Any, Any], bool]) -> Binary:
+    return _on_dims(lambda a, b: dims.compare(test, a, b), test)
+
+
+def _rounding(function: Callable[[float], int]) -> Unary:
+    def apply(item: Any) -> Any:
+        if isinstance(item, Real):
+            lower, upper = (function(end) if math.isfinite(end) else end for end in (item.low, item.high))
+            return dims.between(lower, upper, item.operands)
+        return item if not isinstance(item, float) else function(item) if math.isfinite(item) else None
+
+    return apply
+
+
+add, subtract = _arithmetic(operator.add), _arithmetic(operator.sub)
+multiply, divide = _arithmetic(operator.mul), _arithmetic(operator.truediv)
+minimum, maximum = _on_dims(dims.minimum, min), _on_dims(dims.maximum, max)
+equal, less, less_or_equal = _comparison(operator.eq), _comparison(operator.lt), _comparison(operator.le)
+greater, greater_or_equal = _comparison(operator.gt), _comparison(operator.ge)
+floor, ceil, truncate = _rounding(math.floor), _rounding(math.ceil), _rounding(math.trunc)
+
+
+def both(a: Any, b: Any) -> Any:
+    return bool(a and b) if _is_number(a) and _is_number(b) else None
+
+
+def either(a: Any, b: Any) -> Any:
+    return bool(a or b) if _is_number(a) and _is_number(b) else None
+
+
+def logical_not(item: Any) -> Any:
+    return not item if _is_number(item) else None
+
+
+def negate(item: Any) -> Any:
+    return subtract(0, item)
+
+
+def absolute(item: Any) -> Any:
+    return maximum(item, negate(item))
+
+
+def floor_divide(a: Any, b: Any) -> Any:
+    if not is_dim(a) or not is_dim(b) or b == 0 or (dims.low(b) < 0 and not isinstance(b, int)):
+        return None
+    return dims.floor_div(-a, -b) if dims.low(b) < 0 else dims.floor_div(a, b)
+
+
+def truncating_divide(a: Any, b: Any) -> Any:
+    """Divide integers and round towards zero, as C and ONNX do."""
+    if isinstance(a, int) and isinstance(b, int) and b:
+        return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+    return floor_divide(a, b) if is_dim(a) and is_dim(b) and min(dims.low(a), dims.low(b)) >= 0 else None
+
+
+def modulo(a: Any, b: Any) -> Any:
+    """The remainder with the sign of a positive divisor."""
+    if not is_dim(a) or not is_dim(b) or dims.low(b) < 1:
+        return None
+    rest, upper = a - b * dims.floor_div(a, b), dims.high(b) - 1
+    if isinstance(rest, int):
+        return rest
+    return dims.between(0, upper if dims.low(a) < 0 else min(dims.high(a), upper), (a, b))
+
+
+def select(condition: Any, a: Any, b: Any) -> Any:
+    if _is_number(condition):
+        return a if condition else b
+    return dims.either(a, b) if is_dim(a) and is_dim(b) else None
+
+
+def rounded_to(number: float, dtype: ElementType) -> float:
+    """Return the nearest value of a float dtype."""
+    code = _FLOATS[dtype][0]
+    try:
+        return float(struct.unpack(f"<{code}", struct.pack(f"<{code}", float(number)))[0])
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+
+
+def stored(item: Any, dtype: ElementType) -> Any:
+    """Return an element as the dtype holds it, or None if it may not fit."""
+    if item is None:
+        return None
+    if dtype is DataType.DT_BOOL:
+        is_zero = equal(item, 0)
+        return None if is_zero is None else not is_zero
+    if dtype in _FLOATS:
+        if isinstance(item, Poly) and max(-item.low, item.high) <= _FLOATS[dtype][1]:
+            return item
+        real = as_real(item)
+        lower, upper = rounded_to(real.low, dtype), rounded_to(real.high, dtype)
+        return Real(lower, upper, real.operands) if real.operands else lower
+    item = truncate(item)
+    lower, upper = INTEGER_RANGES[dtype]
+    if item is None or (dims.high(item) == math.inf and upper >= 2**31 - 1):  # such a dtype holds any real dim
+        return item
+    return item + 0 if lower <= dims.low(item) and dims.high(item) <= upper else None

@@ -1,0 +1,162 @@
+"""What is known of one tensor, and the vocabulary in which rules ask for it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from aicpu_engine.descriptors import MAX_CONSTANT
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.foreign_dtypes import ElementType
+from aicpu_engine.symbolic import dims as symbolic
+from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
+from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
+from aicpu_engine.text import quoted
+
+Shape = tuple[Dim, ...]
+
+_MAX_UNKNOWN_PARAMETERS = 1024
+
+
+class Value(msgspec.Struct, frozen=True, cache_hash=True):
+    """A tensor's dtype and dims, each a number or a dim that varies. `dims` is None where the rank is unknown.
+
+    A sequence is held as a stack of its largest tensor, with the length as dim 0.
+    """
+
+    dtype: ElementType
+    dims: Shape | None
+    data: tuple[Any, ...] | None = None  # the elements of a small tensor: numbers, dims, or None where unknown
+    max_elements: "Dim | None" = None  # where the dims do not give the best limit
+    is_sequence: bool = False
+    layout: str | None = None  # GE's format of an input, such as "NCHW"
+
+    @property
+    def shape(self) -> Shape:
+        """The dims. If the rank is unknown the rule ends here, and the engine reports why its outputs are open."""
+        if self.dims is None:
+            raise ShapeUnknownError("has an input of unknown rank")
+        return self.dims
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def elements(self) -> Dim:
+        """The number of elements, or a limit on it if `max_elements` is set."""
+        return symbolic.product(self.shape) if self.max_elements is None else self.max_elements
+
+    @property
+    def is_constant(self) -> bool:
+        return self.data is not None and all(isinstance(item, int | float) for item in self.data)
+
+    def replace(self, **changes: Any) -> "Value":
+        return msgspec.structs.replace(self, **changes)
+
+    def shaped(self, *dims: Dim) -> "Value":
+        """Return a tensor of this dtype with other dims."""
+        return Value(self.dtype, dims)
+
+    def like(self, dtype: ElementType | None = None) -> "Value":
+        """Return a tensor of the same shape, whose elements are not known. The rank need not be known."""
+        return Value(dtype or self.dtype, self.dims, None, self.max_elements)
+
+    def of_unknown_rank(self, max_elements: Dim) -> "Value":
+        return Value(self.dtype, None, None, max_elements)
+
+    def with_rank(self, rank: int, *, or_more: bool = False) -> Shape:
+        """Return the dims, after checking the rank. A tensor of unknown rank is taken to have the one required."""
+        if self.dims is None and not or_more:
+            limit = self.elements
+            return tuple(
+                symbolic.between(0, float("inf") if rank > 1 else symbolic.high(limit), [limit]) for _ in range(rank)
+            )
+        if self.rank < rank or (self.rank > rank and not or_more):
+            raise CannotRunError(f"expected rank {rank}{' or more' * or_more}, found rank {self.rank}", self)
+        return self.shape
+
+    def numbers(self) -> list[Any]:
+        """Return the elements of a parameter: numbers, dims that vary, and None for those that are not known."""
+        if self.data is not None:
+            return list(self.data)
+        count = symbolic.product(self.shape)
+        if not isinstance(count, int) or count > _MAX_UNKNOWN_PARAMETERS:
+            raise ShapeUnknownError("has a parameter whose length is not known")
+        return [None] * count
+
+    def number(self) -> Any:
+        """Return the one element of a parameter, or None if it is not known."""
+        count = None if self.dims is None else symbolic.product(self.dims)
+        if isinstance(count, int) and count != 1:
+            raise CannotRunError(f"expected one element, found {count}", self)
+        return self.data[0] if self.data else None
+
+    def integers(self) -> list[int]:
+        """Return the elements of a parameter that must be a constant for the outputs' shapes to be known."""
+        items = self.numbers()
+        if any(isinstance(item, float) for item in items):
+            raise CannotRunError(f"expected integers, found {quoted(items)}", self)
+        if not all(isinstance(item, int) for item in items):
+            raise ShapeUnknownError("has a parameter that is not a constant")
+        return items
+
+    def integer(self) -> int:
+        item = self.as_dim()
+        if not isinstance(item, int):
+            raise ShapeUnknownError("has a parameter that is not a constant")
+        return item
+
+    def as_dim(self) -> "Dim | None":
+        """Return the one integer of a parameter, which may vary; None if it is not known."""
+        item = self.number()
+        if isinstance(item, float):
+            raise CannotRunError(f"expected one integer, found {quoted(item)}", self)
+        return item if is_dim(item) else None
+
+    def as_axis_of(self, tensor: "Value") -> int:
+        return checked_axis(self.integer(), tensor.rank, self)
+
+    def as_shape(self) -> Shape:
+        """Return the elements as dims. One that is not known has no bound."""
+        return to_shape(self.numbers(), self)
+
+
+def checked_axis(axis: int, rank: int, culprit: object = None) -> int:
+    """Return an axis that may count from the end as one that counts from the start."""
+    if not -rank <= axis < rank:
+        raise CannotRunError(f"there is no axis {axis} in a tensor of rank {rank}", culprit)
+    return axis % rank
+
+
+def to_shape(items: Sequence[Any], culprit: object = None) -> Shape:
+    for item in items:
+        if isinstance(item, float) or (is_dim(item) and symbolic.high(item) < 0):
+            raise CannotRunError(f"a dim is a whole number, 0 or more, but one would be {item!r}", culprit)
+    return tuple(symbolic.maximum(item, 0) if is_dim(item) else found_at_run_time() for item in items)
+
+
+def is_small(dims: Sequence[Dim] | None) -> bool:
+    """Whether a tensor is static, and small enough for its elements to be followed."""
+    count = 1
+    for dim in dims or ():
+        if not isinstance(dim, int) or not 0 <= dim <= MAX_CONSTANT:
+            return False
+        count *= dim
+    return dims is not None and count <= MAX_CONSTANT
+
+
+def join(a: Value, b: Value) -> Value:
+    """Return what holds of a tensor that is one or the other."""
+    if a == b:
+        return a
+    dtype = b.dtype if a.dtype is DataType.DT_UNDEFINED else a.dtype
+    if a.is_sequence and a.dims and b.dims:  # an empty sequence has no say in the shape of the tensors
+        a, b = (x.replace(dims=(0, *y.shape[1:])) if x.dims == (0,) else x for x, y in ((a, b), (b, a)))
+    if a.dims is None or b.dims is None or len(a.dims) != len(b.dims):
+        return Value(dtype, None, None, symbolic.either(a.elements, b.elements), a.is_sequence)
+    if a.dims == b.dims and a.data and b.data and all(map(is_dim, a.data + b.data)) and dtype is not DataType.DT_BOOL:
+        return a.replace(data=tuple(map(symbolic.either, a.data, b.data)))
+    differing = sum(x != y for x, y in zip(a.dims, b.dims, strict=True))
+    limit = symbolic.either(a.elements, b.elements) if differing > 1 else None
+    return Value(dtype, tuple(map(symbolic.either, a.dims, b.dims)), None, limit, a.is_sequence)
