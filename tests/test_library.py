@@ -29,7 +29,8 @@ def test_sizing_an_op_loads_no_heavy_package():
 @pytest.mark.parametrize("module", ["sizing.tensor", "sizing.op", "sizing.batch"])
 def test_docstring_examples(module):
     failed, attempted = doctest.testmod(importlib.import_module(f"aicpu_engine.{module}"))
-    assert (failed, attempted > 0) == (0, True)
+    assert failed == 0
+    assert attempted > 0
 
 
 @pytest.mark.parametrize(

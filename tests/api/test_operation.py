@@ -30,7 +30,8 @@ def test_a_token_guards_all_but_the_probe_and_the_pages():
 
 def test_loopback_is_the_default(service):
     listening = [c.laddr.ip for c in psutil.Process(service.process.pid).net_connections() if c.status == "LISTEN"]
-    assert (listening, "TOKEN" in service.log()) == (["127.0.0.1"], False)
+    assert listening == ["127.0.0.1"]
+    assert "TOKEN" not in service.log()
 
 
 @pytest.mark.parametrize(("token", "warned"), [("", True), ("t", False)])
@@ -172,4 +173,5 @@ def test_workers_stop_with_a_killed_supervisor(tmp_path):
 
 def test_a_blank_token_stops_the_start():
     done = run("serve", env={"AICPU_ENGINE_TOKEN": " "})
-    assert (done.returncode, "only blanks" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "only blanks" in done.stderr

@@ -12,7 +12,8 @@ def test_table_has_rows_a_total_and_then_warnings():
     assert lines[2] == ["a", "T", "0", "DT_FLOAT", "[512,", "3]", "6144", "6.0", "KiB", "exact", "6144"]
     assert lines[4] == ["total", "6160", "6.0", "KiB", "unbounded"]
     assert lines[6][:2] == ["warning:", "b,"]
-    assert (done.returncode, "\x1b" in done.stdout) == (0, False)
+    assert done.returncode == 0
+    assert "\x1b" not in done.stdout
 
 
 def test_json_is_a_line_a_file_and_a_bad_file_stops_no_other():

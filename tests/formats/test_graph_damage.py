@@ -50,7 +50,8 @@ def patched(data, at, layout, value):
 def test_one_sentence(data, code, words):
     with pytest.raises(AicpuError) as raised:
         size_file(data)
-    assert (raised.value.code, words in raised.value.detail) == (code, True), raised.value
+    assert raised.value.code == code, raised.value
+    assert words in raised.value.detail, raised.value
 
 
 def test_a_port_count_drives_no_allocation():
@@ -69,7 +70,8 @@ def test_the_weights_are_never_read():
     heavy = ge.container([(1, bytes(2**22)), (0, ge.air(DYNAMIC))])
     for data in (heavy, ge.flow(heavy), ge.bundle(heavy)):
         file = Counting(data)
-        assert (size_file(file).summary.sized, file.total < 2**15) == (5, True)
+        assert size_file(file).summary.sized == 5
+        assert file.total < 2**15
 
 
 @pytest.mark.parametrize("name", WRITERS)

@@ -121,12 +121,14 @@ def test_an_unknown_dtype_or_field_costs_only_its_op(write):
 
 def test_an_unknown_field_of_a_ge_onnx_node_is_noted():
     report = size_file(ge.ge_onnx(ABS).replace(b"node {", b"node {\nnovel: 1"))
-    assert (report.summary.sized, "field novel" in report.warnings[0].message) == (1, True)
+    assert report.summary.sized == 1
+    assert "field novel" in report.warnings[0].message
 
 
 def test_an_unknown_partition_is_skipped():
     report = size_file(ge.container([(0, ge.air(ABS)), (77, b"?")]))
-    assert (report.summary.sized, "partition of type 77" in report.warnings[0].message) == (1, True)
+    assert report.summary.sized == 1
+    assert "partition of type 77" in report.warnings[0].message
 
 
 @every_format
@@ -160,7 +162,9 @@ def test_a_folder_in_order_with_a_bad_file(tmp_path):
     (tmp_path / "build.log").write_text("[INFO] done")
     done = run("size", tmp_path, "--json")
     assert [json.loads(line)["file"][-8:] for line in done.stdout.splitlines()] == ["_2_a.txt", "10_b.txt"]
-    assert (done.returncode, "3_cut.txt: line" in done.stderr, "build.log: skipped" in done.stderr) == (2, True, True)
+    assert done.returncode == 2
+    assert "3_cut.txt: line" in done.stderr
+    assert "build.log: skipped" in done.stderr
 
 
 def test_a_long_read_shows_progress_on_a_terminal(tmp_path):
@@ -172,7 +176,8 @@ def test_a_long_read_shows_progress_on_a_terminal(tmp_path):
     os.close(terminal)
     shown = os.read(screen, 65536)
     os.close(screen)
-    assert (b"Reading [red]big.txt" in shown, json.loads(done.stdout)["summary"]["sized"]) == (True, 5)
+    assert b"Reading [red]big.txt" in shown
+    assert json.loads(done.stdout)["summary"]["sized"] == 5
 
 
 def test_the_safe_size_covers_a_larger_recorded_one():

@@ -86,7 +86,8 @@ def test_sizes_and_lifetimes_by_hand():
         None,
         None,
     )
-    assert (plan.estimate, "estimate" in plan.assumes) == (True, True)
+    assert plan.estimate
+    assert "estimate" in plan.assumes
 
 
 @pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
@@ -129,7 +130,8 @@ def test_branches_share_memory_and_a_loop_keeps_what_it_reads():
     )
     plan = plan_memory(branches.SerializeToString())
     tensors = check(plan)
-    assert (tensors["big"].last < tensors["large"].first, plan.peak.tensors[0]) == (True, "big")
+    assert tensors["big"].last < tensors["large"].first
+    assert plan.peak.tensors[0] == "big"
     loop = parse(
         """g (float[9] x, int64 n, bool go) => (float[] y) { outer = Abs(x)  y = Loop(n, go, x) <body =
         b (int64 i, bool c, float[] v) => (bool d, float[] w) { s = Add(v, outer)  w = Neg(s)  d = Identity(c) }> }"""
@@ -140,14 +142,14 @@ def test_branches_share_memory_and_a_loop_keeps_what_it_reads():
 
 def test_unbounded_tensors_are_listed_and_fail_any_budget():
     plan = plan_memory(SELECT, budget="1TiB")
-    assert (plan.at_least, "kept" in plan.unbounded, plan.budget.fits, plan.budget.dims[0].name) == (
-        True,
-        True,
-        False,
-        "batch",
-    )
+    assert plan.at_least
+    assert "kept" in plan.unbounded
+    assert not plan.budget.fits
+    assert plan.budget.dims[0].name == "batch"
     done = run("memory", SELECT, "--budget", "1TiB")
-    assert (done.returncode, "at least" in done.stdout, run("memory", SELECT).returncode) == (1, True, 0)
+    assert done.returncode == 1
+    assert "at least" in done.stdout
+    assert run("memory", SELECT).returncode == 0
 
 
 def test_a_budget_goes_by_the_recorded_size():
@@ -163,7 +165,10 @@ def test_a_recorded_size_does_not_cover_ops_that_allocate_as_they_run():
         memory_size=512,
     )
     plan = plan_memory(ge.om(spec), budget=1024)
-    assert (plan.recorded, plan.rebuilt, plan.budget.fits, codes(plan)) == (512, 512, False, ["PARTLY_RECORDED"])
+    assert plan.recorded == 512
+    assert plan.rebuilt == 512
+    assert not plan.budget.fits
+    assert codes(plan) == ["PARTLY_RECORDED"]
     assert plan.budget.needed == 512 + 9216
 
 
@@ -177,7 +182,9 @@ def test_a_dump_with_no_total_goes_by_its_offsets():
     verdict = plan_memory(
         ge.ge_proto(model(node("a", "Abs", [], [tensor("INT8", [8])], output_i=[4096]))), budget=1024
     ).budget
-    assert (verdict.basis, verdict.needed, verdict.fits) == ("rebuilt", 4608, False)
+    assert verdict.basis == "rebuilt"
+    assert verdict.needed == 4608
+    assert not verdict.fits
 
 
 def test_a_loop_of_plain_edges_keeps_what_its_next_trip_reads():
@@ -193,10 +200,8 @@ def test_a_loop_of_plain_edges_keeps_what_its_next_trip_reads():
 @pytest.mark.parametrize("limits", [{}, {"input_shape": "scores:1~2,1000"}, {"dim": "batch=4~5"}])
 def test_fit_finds_the_edge(limits):
     value = plan_memory(SELECT, budget="1MiB", fit="batch", **limits).fit.value
-    assert [plan_memory(SELECT, budget="1MiB", dim={"batch": n}).budget.fits for n in (value, value + 1)] == [
-        True,
-        False,
-    ]
+    assert plan_memory(SELECT, budget="1MiB", dim={"batch": value}).budget.fits
+    assert not plan_memory(SELECT, budget="1MiB", dim={"batch": value + 1}).budget.fits
 
 
 def test_fit_where_no_value_or_any_value_does():

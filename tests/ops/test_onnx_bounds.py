@@ -24,7 +24,8 @@ def test_conformance_cases(widen):
         wrong += [(case.name, fault) for fault in faults(outputs, {k: v for k, v in real.items() if k in outputs})]
         if "_expanded" not in case.name and any(name not in outputs or outputs[name].max_size is None for name in real):
             unbounded.append(case.name)
-    assert (wrong, len(cases) > 1000) == ([], True)
+    assert wrong == []
+    assert len(cases) > 1000
     assert widen or [name for name in unbounded if "image_decoder" not in name] == []
 
 
@@ -149,7 +150,8 @@ def test_piper():
     limits = ["batch_size=1", "phonemes=1~20"]
     report = size_file(path, dim=limits)
     (cause,) = (warning.message for warning in report.warnings if warning.code == "UNBOUNDED")
-    assert (report.summary.refused, "Range" in cause) == (0, True)
+    assert report.summary.refused == 0
+    assert "Range" in cause
     closed = size_file(path, dim=[*limits, cause.split("--dim ")[1].split("=")[0] + "=1~2000"])
     assert closed.summary.total_max_size is not None
     execute = runner(onnx.load(path))

@@ -43,8 +43,12 @@ def test_the_first_registration_stays():
     register_op("A", registry=registry)(list)
     with pytest.warns(UserWarning, match='"A" is already registered'):
         register_op("A", registry=registry)(dict)
-    assert (registry.find("A"), registry.get("A"), registry.find("A") is registry.get("A")) == (None, [], True)
-    assert (registry.op_types(), registry.get("B"), "A" in global_registry) == (["A"], None, False)
+    assert registry.find("A") is None
+    assert registry.get("A") == []
+    assert registry.find("A") is registry.get("A")
+    assert registry.op_types() == ["A"]
+    assert registry.get("B") is None
+    assert "A" not in global_registry
     registry.remove("A", "B")
     register_op("A", registry=registry)(dict)
     assert registry.get("A") == {}
@@ -83,7 +87,9 @@ def test_guards_nest_and_are_thread_local():
         thread.join()
         register_op("Outer")(Bytes)
     assert (outer.op_types(), inner.op_types()) == (["Outer"], ["Inner"])
-    assert [name in global_registry for name in ("Inner", "Outer", "Elsewhere")] == [False, False, True]
+    assert "Inner" not in global_registry
+    assert "Outer" not in global_registry
+    assert "Elsewhere" in global_registry
     global_registry.remove("Elsewhere")
 
 
@@ -189,9 +195,11 @@ def plugin(path, body, head='@register_op("Op")'):
 def test_two_applications_define_one_op_differently(tmp_path):
     files = [plugin(tmp_path / f"{n}.py", f"return [TensorDesc('int8', [{n}])]") for n in (1, 2)]
     sizes = [size_file(b'{"type": "Op"}', resolve=True, plugin=file).summary.total_size for file in files * 2]
-    assert (sizes, "Op" in global_registry) == ([1, 2, 1, 2], False)
+    assert sizes == [1, 2, 1, 2]
+    assert "Op" not in global_registry
     done = run("size", "-", "--resolve", "--json", *(f"--plugin={file}" for file in files), stdin=b'{"type": "Op"}')
-    assert (json.loads(done.stdout)["summary"]["total_size"], "2.py: the op" in done.stderr) == (1, True)
+    assert json.loads(done.stdout)["summary"]["total_size"] == 1
+    assert "2.py: the op" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -206,14 +214,19 @@ def test_two_applications_define_one_op_differently(tmp_path):
 def test_a_plugin_that_fails_on_an_op_refuses_it_alone(tmp_path, body, words):
     ops = [{"type": "Op"}, {"type": "Identity", "inputs": [X]}]
     bad, good = size_file(encode(ops), resolve=True, plugin=plugin(tmp_path / "p.py", body)).results
-    assert (bad.error.code, words in bad.error.detail, good.output_memsize_vector) == ("PLUGIN_FAILED", True, [24])
+    assert bad.error.code == "PLUGIN_FAILED"
+    assert words in bad.error.detail
+    assert good.output_memsize_vector == [24]
 
 
 @pytest.mark.parametrize("command", [["size", "examples/where.json"], ["serve"]])
 @pytest.mark.parametrize("head", ["import absent", "(", "@register_op"])
 def test_a_plugin_that_fails_to_import_stops_the_start(tmp_path, command, head):
     done = run(*command, "--plugin", plugin(tmp_path / "broken.py", "pass", head), timeout=60)
-    assert (done.returncode, done.stdout, len(done.stderr.splitlines()), "broken.py" in done.stderr) == (2, "", 1, True)
+    assert done.returncode == 2
+    assert done.stdout == ""
+    assert len(done.stderr.splitlines()) == 1
+    assert "broken.py" in done.stderr
 
 
 def test_the_example_plugin_installed(tmp_path):
@@ -237,4 +250,5 @@ def test_a_taken_origin_costs_only_that_origin_and_a_print_spoils_nothing(tmp_pa
     head = '@register_op("Op", origin_types=["ai.onnx::13::Min", "Free"])'
     file = plugin(tmp_path / "p.py", "return print('debug') or [TensorDesc('int8', [3])]", head)
     done = run("size", "-", "--resolve", "--json", "--plugin", file, stdin=b'{"type": "Free"}')
-    assert (json.loads(done.stdout)["summary"]["total_size"], "ai.onnx::13::Min" in done.stderr) == (3, True)
+    assert json.loads(done.stdout)["summary"]["total_size"] == 3
+    assert "ai.onnx::13::Min" in done.stderr

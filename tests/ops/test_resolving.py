@@ -61,7 +61,9 @@ K = t("int32", const_value=[5])
 def test_rules(op_type, inputs, attrs, expected):
     result = resolve(op_type, *inputs, **attrs)
     assert [(output.size, output.bound, output.max_size) for output in result.outputs] == expected
-    assert (result.kernel, result.workspace, "NO_KERNEL" in codes(result)) == (None, [], False)
+    assert result.kernel is None
+    assert result.workspace == []
+    assert "NO_KERNEL" not in codes(result)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +79,8 @@ def test_rules(op_type, inputs, attrs, expected):
 )
 def test_what_cannot_be_inferred(op_type, inputs, words):
     error = resolve(op_type, *inputs).error
-    assert (error.code, words in error.detail) == ("CANNOT_INFER", True)
+    assert error.code == "CANNOT_INFER"
+    assert words in error.detail
 
 
 SPANS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)).map(sorted).map(tuple), max_size=3)

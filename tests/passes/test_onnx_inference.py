@@ -67,14 +67,16 @@ def test_a_mask_bounds_what_follows_and_is_named_as_the_origin():
     report = report_of(model)
     last = outputs_of(report)["y"]
     assert (last.shape_range, last.max_size, last.origins) == (((0, 1000), (16, 16)), 64000, ("nz",))
-    assert (codes(report), any(r.warnings for r in report.results)) == (["DATA_DEPENDENT"], False)
+    assert codes(report) == ["DATA_DEPENDENT"]
+    assert not any(r.warnings for r in report.results)
 
 
 def test_int4_is_refused_with_its_packed_size():
     first, second = report_of(
         parse("g (float[7] x) => (float[] z) { y = Cast<to=22>(x) z = Cast<to=1>(y) }", 21)
     ).results
-    assert (first.error.code, "4 bytes" in first.error.detail) == ("DATA_TYPE_UNDEFILED", True)
+    assert first.error.code == "DATA_TYPE_UNDEFILED"
+    assert "4 bytes" in first.error.detail
     assert second.output_memsize_vector == [28]
 
 
@@ -221,7 +223,8 @@ def test_one_bad_node_costs_only_what_follows_it():
         "c = Cast<to=6>(y)  o = my.domain.Odd(x)  z = Abs(x) }"
     )
     bad, after, odd, good = (report := report_of(model)).results
-    assert ("do not broadcast" in bad.error.detail, "my.domain::1::Odd" in odd.error.detail) == (True, True)
+    assert "do not broadcast" in bad.error.detail
+    assert "my.domain::1::Odd" in odd.error.detail
     assert (after.outputs[0].max_size, good.output_memsize_vector) == (None, [12])
     assert '"bad"' in report.warnings[0].message
 
@@ -269,7 +272,9 @@ def test_without_the_extra_one_line_says_what_to_install():
     done = subprocess.run(
         [sys.executable, "-c", script, "size", "-"], input=NON_ZERO.SerializeToString(), capture_output=True
     )
-    assert (done.returncode, done.stderr.count(b"\n"), b"[onnx]" in done.stderr) == (2, 1, True)
+    assert done.returncode == 2
+    assert done.stderr.count(b"\n") == 1
+    assert b"[onnx]" in done.stderr
 
 
 @pytest.mark.parametrize("text", [LOOP % "five", IF, SEQUENCE], ids=["loop", "if", "sequence"])
