@@ -353,9 +353,13 @@ def test_contradictions_are_errors():
         report_of(NON_ZERO, dim="N=1~8,y.1=900~999")
 
 
+@pytest.mark.xfail(raises=AssertionError, strict=True, reason="it is sized as an exact int64 scalar")
 def test_a_constant_whose_attr_has_the_wrong_type():
-    model = parse("g () => (float[] y) { y = Constant<value_int = float[1] {2}>() }")
-    assert report_of(model).summary.ops == 1
+    """The attr's name says one int64, but it holds a tensor of floats, so no size can be trusted."""
+    model = parse("g () => (float[] y) { y = Constant<value_int = float[3] {1, 2, 3}>() }")
+    report = report_of(model)
+    assert report.summary.ops == 1
+    assert report.summary.total_max_size is None
 
 
 def test_stft_of_a_varying_signal_of_rank_2():
