@@ -13,20 +13,28 @@ from tests.onnx_models import conformance_cases, faults, outputs_of, report_of, 
 
 
 @pytest.mark.parametrize(
-    "widen", [None, lambda dim: (min(dim, 1), dim), lambda dim: (dim, dim + 2)], ids=["static", "up-to", "from"]
+    ("widen", "min_bounded_share"),
+    [
+        pytest.param(None, 1, id="static"),
+        pytest.param(lambda dim: (min(dim, 1), dim), 0.975, id="up-to"),
+        pytest.param(lambda dim: (dim, dim + 2), 0.97, id="from"),
+    ],
 )
-def test_conformance_cases(widen):
-    wrong, unbounded = [], []
+def test_conformance_cases(widen, min_bounded_share):
+    """The share leaves out the expanded cases, and ImageDecoder, whose output no shape can bound."""
+    wrong, counted, unbounded = [], [], []
     cases = [case for case in conformance_cases() if not widen or "_expanded" not in case.name]
     for case in cases:
         model, real, limits = undeclared(case, widen)
         outputs = outputs_of(report_of(model, input_shape=limits))
         wrong += [(case.name, fault) for fault in faults(outputs, {k: v for k, v in real.items() if k in outputs})]
-        if "_expanded" not in case.name and any(name not in outputs or outputs[name].max_size is None for name in real):
-            unbounded.append(case.name)
+        if "_expanded" not in case.name and "image_decoder" not in case.name:
+            counted.append(case.name)
+            if any(name not in outputs or outputs[name].max_size is None for name in real):
+                unbounded.append(case.name)
     assert wrong == []
-    assert len(cases) > 1000
-    assert widen or [name for name in unbounded if "image_decoder" not in name] == []
+    assert len(counted) > 1000
+    assert 1 - len(unbounded) / len(counted) >= min_bounded_share, unbounded
 
 
 def random_model(rng):
@@ -93,16 +101,16 @@ def random_model(rng):
 
 
 def compare_with_onnxruntime(seed):
-    """Return the faults, and the number of runs that onnxruntime accepted."""
+    """Return the faults, and for each run that onnxruntime accepted, whether all its tensors had a bound."""
     rng = random.Random(seed)
     model = random_model(rng)
     spans = {name: sorted(rng.choices(range(1, 8), k=2)) for name in "ABC"}
     report = report_of(model, dim=spans)
-    outputs, found, runs = outputs_of(report), [], 0
+    outputs, found, runs = outputs_of(report), [], []
     try:
         execute = runner(model)
     except Exception:  # a model that onnxruntime refuses shows nothing
-        return [], 0
+        return [], []
     for _ in range(12):
         a, b, c = (rng.randint(*spans[name]) for name in "ABC")
         data = np.random.default_rng(rng.randrange(99)).integers(0, rng.choice([2, 99]), (a + c, a + b)).astype("f")
@@ -110,7 +118,7 @@ def compare_with_onnxruntime(seed):
             real = execute(x=data[:a, :b].copy(), w=data[:c, :a].copy())
         except Exception:
             continue
-        runs += 1
+        runs.append(all(name in outputs and outputs[name].max_size is not None for name in real))
         found += faults(outputs, {name: array for name, array in real.items() if name in outputs})
     return found, runs
 
@@ -120,7 +128,9 @@ def test_random_models():
         seed: compare_with_onnxruntime(seed) for seed in (*range(400), 1227, 1437, 2033, 5173)
     }  # odd pools; a 0
     assert {seed: found[0] for seed, (found, _) in compared.items() if found} == {}
-    assert sum(runs for _, runs in compared.values()) > 2000
+    bounded = [is_bounded for _, runs in compared.values() for is_bounded in runs]
+    assert len(bounded) > 2000
+    assert all(bounded)
 
 
 def download(repository, file):
