@@ -59,11 +59,19 @@ def test_dtypes(service):
 
 def test_each_request_example_gives_its_answer_example(service):
     posts = {url: item["post"] for url, item in service.get("/openapi.json").json()["paths"].items() if "post" in item}
-    assert len(posts) >= 3
+    answers = {}
     for url, operation in posts.items():
         body = next(iter(operation["requestBody"]["content"].values()))["example"]
         answer = service.post(url, content=body if isinstance(body, str) else encode(body))
         assert answer.json() == operation["responses"]["200"]["content"]["application/json"]["example"]
+        answers[url] = answer.json()
+
+    where, pad, absolute = [8192 * 2 * 8], [4 * 4], [8 * 16 * 2]
+    assert answers["/v1/size"]["output_memsize_vector"] == where
+    assert [result["output_memsize_vector"] for result in answers["/v1/size/batch"]["results"]] == [where, pad]
+    assert [result["output_memsize_vector"] for result in answers["/v1/size/file"]["results"]] == [absolute]
+    assert [tensor["bytes"] for tensor in answers["/v1/memory"]["tensors"]] == absolute
+    assert answers["/v1/memory"]["planned"] == 512
 
 
 def test_docs_need_no_internet(service, page):

@@ -66,6 +66,7 @@ def test_the_two_real_dumps_of_a_stage_agree(stage):
         return [(r.name, r.type, [(o.dtype, o.shape, o.bound) for o in r.outputs]) for r in size_file(path).results]
 
     first, second = map(sizes, SAMPLES.glob(f"graphs/protein_ge_*_{stage}_*"))
+    assert first
     assert first == second
 
 

@@ -220,6 +220,7 @@ def test_gears(options, values):
     plan = plan_memory(SELECT, **options)
     assert [gear.planned for gear in plan.gears] == [plan_memory(SELECT, dim={"batch": n}).planned for n in (1, 8, 4)]
     assert [(gear.values, gear.planned) for gear in plan.gears if gear.sets_footprint] == [(values, plan.planned)]
+    assert plan.planned == 3 * (8 * 16000 + 512)  # three padded tensors are live at the peak
 
 
 @pytest.mark.parametrize(
@@ -249,6 +250,6 @@ def test_a_bad_descriptor_is_unbounded_and_costs_no_other():
 
 def test_the_service_answers_as_the_command_does(service):
     printed = run("memory", "-", "--json", "--budget", "1MiB", "--fit", "batch", stdin=SELECT.read_bytes())
-    assert service.post("/v1/memory?budget=1MiB&fit=batch", content=SELECT.read_bytes()).json() == json.loads(
-        printed.stdout
-    )
+    answer = service.post("/v1/memory?budget=1MiB&fit=batch", content=SELECT.read_bytes()).json()
+    assert answer == json.loads(printed.stdout)
+    assert answer["fit"]["value"] == 2**20 // (3 * 16000)  # three tensors of 16,000 bytes a row are live at the peak

@@ -40,6 +40,7 @@ def test_command(command, output, service, clone):
 @pytest.mark.parametrize("name", [name for name, text in PAGES.items() if ">>> " in text])
 def test_python(name, clone):
     examples = doctest.DocTestParser().get_doctest(PAGES[name].replace("```", ""), {}, name, name, 0)
+    assert examples.examples
     assert doctest.DocTestRunner().run(examples).failed == 0
 
 

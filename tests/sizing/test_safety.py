@@ -131,7 +131,13 @@ def test_no_allowed_shape_passes_a_bound(case):
     result = size_op(descriptor)
     output = result.outputs[0]
     assert "SHAPE_CONFLICT" not in codes(result)
-    assert output.max_size is None or real_bytes <= output.max_size
+    tensor = descriptor["outputs"][0]
+    claims = [tensor["shape"], tensor.get("max_shape"), [high for _, high in tensor.get("shape_range", ())]]
+    limits = [max(dims) for dims in zip(*filter(None, claims), strict=True)]
+    if -1 in limits and 0 not in limits:
+        assert output.max_size is None
+    else:
+        assert real_bytes <= output.max_size
     if output.bound in ("exact", "upper"):
         assert real_bytes <= output.max_size <= output.size
     if output.bound == "exact":
