@@ -37,7 +37,7 @@ class OutputSize(Record):
     shape_range: Ranges = ()
     name: str | None = None
     explanation: str | None = None
-    origins: tuple[str, ...] = ()  # in an ONNX model, the input dims and nodes that a dynamic shape varies with
+    origins: tuple[str, ...] = ()  # in a graph, the input dims and nodes that a dynamic shape varies with
 
 
 class Kernel(msgspec.Struct, frozen=True, gc=False):

@@ -34,7 +34,7 @@ SIZE: Parameters = {
     "resolve": (_FLAG, "Infer missing outputs, pick each op's kernel and set its attrs as GE would."),
 }
 _SHAPES: Parameters = {
-    "input_shape": ({"type": "string"}, "Limits on an ONNX model's inputs, as for ATC: `ids:1~8,1~512`."),
+    "input_shape": ({"type": "string"}, "Limits on a model's inputs, as for ATC: `ids:1~8,1~512`."),
     "dim": ({"type": "array", "items": {"type": "string"}}, "A limit on a dim by its name: `batch=1~8`."),
 }
 _QUESTIONS: Parameters = {

@@ -49,9 +49,9 @@ def installation_options(command: Command) -> Command:
 def reading_options(command: Command) -> Command:
     """Add the flags that `read_options` takes."""
     command = installation_options(limit_options(*FILE_LIMITS)(command))
-    text = "Limit a dim of an ONNX model by its name, as in batch=1~8. May be repeated."
+    text = "Limit a dim of a model by its name, as in batch=1~8. May be repeated."
     command = click.option("--dim", metavar="NAME=MIN~MAX", multiple=True, help=text)(command)
-    text = """Limit an ONNX model's inputs as ATC does: "ids:1~8,1~512;mask:1~8,1~512"."""
+    text = """Limit a model's inputs as ATC does: "ids:1~8,1~512;mask:1~8,1~512"."""
     command = click.option("--input-shape", "--input_shape", metavar="SPEC", multiple=True, help=text)(command)
     return click.option("--resolve", is_flag=True, help="Infer outputs and pick kernels for descriptors too.")(command)
 

@@ -10,7 +10,7 @@ Skipped = Callable[[Node], bool]
 def in_order(graph: Graph, is_not_awaited: Skipped | None = None) -> list[Node]:
     """Return a graph's nodes, each after the producers of what it and its subgraphs read, and else in file order.
 
-    A node for which `is_not_awaited` holds is not moved ahead of its readers. A cycle is cut at the edge that closes it.
+    A node for which `is_not_awaited` holds is not moved ahead of its readers. A cycle is cut where it closes.
     """
     order: list[Node] = []
     seen: set[Node] = set()

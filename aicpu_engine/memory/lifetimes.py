@@ -59,8 +59,8 @@ class Inventory:
 
         def use(tensor: Tensor, graph: Graph, time: int) -> None:
             tensor = self._same.get(tensor, tensor)
-            while graph is not tensor.producer.graph and graph.owner:
-                graph, time = graph.owner.graph, schedule.time[graph.owner]
+            while graph is not tensor.producer.graph and (owner := graph.owner):
+                graph, time = owner.graph, schedule.time[owner]
             uses[tensor].append(time)
 
         for graph in self._model.graphs:

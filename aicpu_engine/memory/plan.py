@@ -76,8 +76,10 @@ def _caveats(plan: Plan, model: Model) -> Iterator[Notice]:
         remedy = "Give each unknown dim a limit in shape_range."
         if any(tensor.lacks_shape for node in model.nodes() for tensor in node.outputs):
             remedy = "The graph was saved before shape inference; give a later dump."
+        elif model.is_connected and not model.is_compiled:
+            remedy = "Limit the inputs with --input-shape or --dim."
         elif model.is_connected:
-            remedy = "Compile it with ranges for its inputs, or give the ONNX model, whose dims --dim can limit."
+            remedy = "Compile it with ranges for its inputs, or give its source, whose dims --dim can limit."
         yield Notice("UNBOUNDED", None, f"The totals leave out the tensors that have no bound. {remedy}")
     if plan.recorded and plan.rebuilt != plan.recorded:
         cause = "ATC's JSON drops workspaces" if plan.format == "atc_model_json" else "it may hold memory of no tensor"

@@ -1,4 +1,4 @@
-"""Calling the methods that are registered for one op. Whatever a plugin raises or returns wrongly refuses that op alone."""
+"""Calling the methods registered for one op. Whatever a plugin raises or returns wrongly refuses that op alone."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -113,7 +113,7 @@ class Hooks:
                 return infer_descriptor(op, owner.rule)
         if owner is not None and not isinstance(owner, RuleHolder):
             return Inferred(self.call("infer", parse_tensors, op))
-        rule = ge.rules.get(self.op_type)
+        rule = ge.rules.get(self.op_type) if self._registry._has_built_ins() else None
         return infer_descriptor(op, rule) if rule else None
 
     def update(self, op: OpDesc) -> OpDesc:

@@ -21,7 +21,7 @@ _DEEPEST = 16
 
 
 class Step(msgspec.Struct, gc=False):
-    """One GE op, with what its rule and its hooks say. An input is the very object that an earlier step has as an output."""
+    """One GE op, with what its hooks say. An input is the very object that an earlier step has as an output."""
 
     op: OpDesc
     registration: Registration | None = None
@@ -91,8 +91,9 @@ def lower(op: OpDesc, registry: Registry, mapped: Registration | None = None, de
     last = lowered.steps[-1]
     if whole.op is not op and last.op.outputs == whole.op.outputs:
         last.shape_type, last.extents, last.notes = whole.shape_type, whole.extents, whole.notes
-    for step in lowered.steps if mapped else ():
-        step.origin = mapped and Origin(op.type, mapped.framework, mapped.imply_type)
+    if mapped:
+        for step in lowered.steps:
+            step.origin = Origin(op.type, mapped.framework, mapped.imply_type)
     return lowered
 
 

@@ -71,7 +71,7 @@ def ask_libraries(
 
     parameters = (inputs[index] for index in _PARAMETERS.get(op_type, ()) if index < len(inputs))
     trust_symbolic = all(value is None or value.is_constant for value in parameters)
-    question = Question(context.opset, tuple(value and shown(value) for value in inputs), trust_symbolic)
+    question = Question(context.opset, tuple(shown(value) if value else None for value in inputs), trust_symbolic)
     answers, error = _reply(_node(domain, op_type, inputs, count, context), question, is_static=not symbols)
     if error:
         raise cannot_infer(error[:300])
@@ -113,7 +113,10 @@ def _value(answer: Answer, names: dict[str, Dim], inputs: Sequence[Value | None]
         return Value(dtype, None, None, unknown_count(inputs, "gives no rank"))
     unranked = [value.elements for value in inputs if value and value.dims is None]
     found = (_dim(dim, names) for dim in answer.shape)
-    missing = (lambda: dims.between(0, inf, unranked)) if dims.blame(unranked) else dims.found_at_run_time
+
+    def missing() -> Dim:
+        return dims.between(0, inf, unranked) if dims.blame(unranked) else dims.found_at_run_time()
+
     shape = tuple(missing() if dim is None else dim for dim in found)
     return Value(dtype, shape, None, first.max_elements if first and first.dims == shape else None)
 

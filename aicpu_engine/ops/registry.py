@@ -127,6 +127,10 @@ class Registry:
             raise AicpuError(ErrorCode.INVALID_VALUE, f"no implementation of {quoted(op_type)} is registered")
         return rows
 
+    def _has_built_ins(self) -> bool:
+        """The rules of GE's ops come with the global registry, so one that does not descend from it has none."""
+        return self._parent._has_built_ins() if self._parent else self is global_registry
+
     def _names(self) -> set[str]:
         """Every type and origin for which there is anything to do."""
         with self._lock:

@@ -97,7 +97,7 @@ class _Engine:
         self._graph(graph)
         self._depth -= 1
         sinks = [node for node in graph.nodes if node.type == "NetOutput" and role_of(node) is Role.SINK]
-        results = [tensor and tensor.value for tensor in (sinks[-1].inputs if sinks else graph.outputs)]
+        results = [tensor.value if tensor else None for tensor in (sinks[-1].inputs if sinks else graph.outputs)]
         if None in results:
             raise CannotRunError(f"nothing in {quoted(graph.name)} makes its output {results.index(None)}")
         return list(filter(None, results))
@@ -133,7 +133,7 @@ class _Engine:
 
     def _framework_node(self, node: Node, called: set[Graph]) -> list[Value]:
         """Infer a node of a model whose tensors have no descriptors."""
-        inputs = [tensor and tensor.value for tensor in node.inputs]
+        inputs = [tensor.value if tensor else None for tensor in node.inputs]
         try:
             if node.error:
                 raise node.error
@@ -203,6 +203,8 @@ class _Engine:
             if hooks.infers_descriptors and (found := infer_by_plugin(node, inputs, mapped, registry)):
                 node.is_inferred_by_plugin, self._notes[node] = True, found[1]
                 return found[0]
+        if node.domain == GE and not registry._has_built_ins():
+            return None
         if node.subgraphs or node.domain == GE or not inputs:
             return built_in_outputs(node.domain, node.type, inputs, context)
         key = (node.type, node.domain, node.opset, len(node.outputs), *inputs, *node.attrs.items())

@@ -23,6 +23,8 @@ def explain_origins(model: Model, context: PassContext) -> None:
         merged[source.cause, is_open] = source, merged.get((source.cause, is_open), (source, 0))[1] + count
     ordered = sorted(merged.items(), key=lambda item: (not item[0][1], item[1][0].kind != "input"))
     for (_, is_open), (source, count) in ordered:
+        if model.states_shapes and not is_open:
+            continue  # in a GE graph the op's own range and shape type say as much
         if source.owner and (notice := _notice(source, is_open, count, source.name in context.shapes.dims)):
             model.notes.append(notice)
 

@@ -30,7 +30,7 @@ def prepare(model: Model, options: Options, progress: Callable[[float], None] | 
 
 
 def passes_for(model: Model, context: PassContext) -> Iterator[Pass]:
-    """Yield each pass once those before it have run. A compiled model mostly needs none of the rules, nor their imports."""
+    """Yield each pass once those before it have run. A compiled model seldom needs the rules or their imports."""
     if model.states_shapes:
         yield mark_uninferred
         if any(context.shapes) or needs_inference(model):

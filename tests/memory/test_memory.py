@@ -229,7 +229,7 @@ def test_gears(options, values):
         (SELECT, {"budget": "lots"}, "--budget"),
         (SELECT, {"fit": "batch"}, "needs --budget"),
         (SELECT, {"fit": "bacth", "budget": 1}, '--fit: .* did you mean "batch"'),
-        (COMPILED, {"fit": "batch", "budget": 1}, "need an ONNX model"),
+        (COMPILED, {"fit": "batch", "budget": 1}, "need a graph whose dims can change"),
         (SELECT, {"input_shape": "scores:-1,1000", "dynamic_batch_size": "1,9", "dim": "batch=1"}, "leave it out"),
         (SELECT, {"dynamic_batch_size": "1,2"}, "needs --input-shape"),
         (SELECT, {"input_shape": "scores:-1,1000", "dynamic_batch_size": "2"}, "at least 2"),

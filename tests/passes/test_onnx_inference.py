@@ -353,7 +353,6 @@ def test_contradictions_are_errors():
         report_of(NON_ZERO, dim="N=1~8,y.1=900~999")
 
 
-@pytest.mark.xfail(raises=AssertionError, strict=True, reason="it is sized as an exact int64 scalar")
 def test_a_constant_whose_attr_has_the_wrong_type():
     """The attr's name says one int64, but it holds a tensor of floats, so no size can be trusted."""
     model = parse("g () => (float[] y) { y = Constant<value_int = float[3] {1, 2, 3}>() }")

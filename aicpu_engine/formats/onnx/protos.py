@@ -71,8 +71,7 @@ def attr_value(attr: AttributeProto) -> Any:
         case AttributeProto.SPARSE_TENSOR:
             return tensor_value(attr.sparse_tensor.values, tuple(attr.sparse_tensor.dims))
         case AttributeProto.TYPE_PROTO:
-            dtype, dims, is_sequence = declared_type(attr.tp)
-            return Value(
-                dtype, dims and tuple(dim if isinstance(dim, int) else 0 for dim in dims), is_sequence=is_sequence
-            )
+            dtype, declared, is_sequence = declared_type(attr.tp)
+            dims = None if declared is None else tuple(dim if isinstance(dim, int) else 0 for dim in declared)
+            return Value(dtype, dims, is_sequence=is_sequence)
     return None

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from aicpu_engine.ops.families import matrices
 from aicpu_engine.ops.families.reductions import reduce_axes
 from aicpu_engine.ops.onnx.shapes import parameter
-from aicpu_engine.ops.shape_rules import RuleFunction
+from aicpu_engine.ops.shape_rules import RuleContext, RuleFunction
 from aicpu_engine.ops.tables import onnx
 from aicpu_engine.symbolic import scalars
 from aicpu_engine.symbolic.values import Value
+
+_GEMM_OF_ANY_RANK = 29  # the first opset in which A need not be a matrix
 
 
 def _reduction(function: scalars.Binary | None) -> RuleFunction:
@@ -65,8 +67,12 @@ def quantised_matmul(
 
 
 @onnx.rule("Gemm")
-def gemm(a: Value, b: Value, c: Value | None = None, *, transA: bool = False, transB: bool = False) -> Value:
-    return matrices.matmul(a.shaped(*a.with_rank(2)), b.shaped(*b.with_rank(2)), transA, transB)
+def gemm(
+    a: Value, b: Value, c: Value | None = None, *, transA: bool = False, transB: bool = False, context: RuleContext
+) -> Value:
+    if context.opset < _GEMM_OF_ANY_RANK:
+        a = a.shaped(*a.with_rank(2))
+    return matrices.matmul(a, b.shaped(*b.with_rank(2)), transA and a.rank > 1, transB)
 
 
 @onnx.rule("Einsum")

@@ -61,7 +61,7 @@ def split_to_sequence(x: Value, split: Value | None = None, *, axis: int = 0, ke
     if split is None:
         return _sequence(shape[at], x.shaped(*shape[:at], *[1] * keepdims, *shape[at + 1 :]))
     lengths = split.numbers()
-    widest = reduce(dims.maximum, lengths, 0) if all(map(is_dim, lengths)) else shape[at]
+    widest = reduce(dims.maximum, [0, *lengths]) if all(map(is_dim, lengths)) else shape[at]
     count: Dim = len(lengths)
     if not split.shape:
         if widest == 0 and shape[at] != 0:
