@@ -72,7 +72,8 @@ def _beyond_layout(plan: Plan) -> int:
 
 
 def _caveats(plan: Plan, model: Model) -> Iterator[Notice]:
-    if len(plan.unbounded) > plan.refused and not any(note.code == "UNBOUNDED" for note in plan.warnings):
+    is_explained = not model.states_shapes and any(note.code == "UNBOUNDED" for note in plan.warnings)
+    if len(plan.unbounded) > plan.refused and not is_explained:
         remedy = "Give each unknown dim a limit in shape_range."
         if any(tensor.lacks_shape for node in model.nodes() for tensor in node.outputs):
             remedy = "The graph was saved before shape inference; give a later dump."

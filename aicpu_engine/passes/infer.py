@@ -11,7 +11,7 @@ from aicpu_engine.ir.traversal import in_order
 from aicpu_engine.ops.hooks import Hooks, plugin_guard
 from aicpu_engine.ops.inference import built_in_outputs, is_standard
 from aicpu_engine.ops.mapping import origin_type
-from aicpu_engine.ops.roles import Role, inputs_of, is_back_edge, role_of
+from aicpu_engine.ops.roles import Role, is_back_edge, role_of
 from aicpu_engine.ops.shape_rules import RuleContext, unknown_count
 from aicpu_engine.passes import naming, stated
 from aicpu_engine.passes.context import PassContext
@@ -19,6 +19,7 @@ from aicpu_engine.passes.limits import InputReader
 from aicpu_engine.passes.plugin_inference import infer_by_plugin
 from aicpu_engine.passes.shape_options import UnknownNameError
 from aicpu_engine.passes.stage import mark_as_uninferred, may_be_uninferred
+from aicpu_engine.passes.subgraph_ports import argument_indexes, results_of
 from aicpu_engine.results import Notice
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.errors import CannotRunError
@@ -52,6 +53,7 @@ class _Engine:
         self._faults: dict[Node, AicpuError] = {}  # from each node's last visit, as are its notes
         self._notes: dict[Node, tuple[Notice, ...]] = {}
         self._visits = self._depth = 0
+        self._has_guessed_owners = any(graph.is_owner_guessed for graph in model.graphs)
 
     def run(self) -> None:
         for graph in self._model.graphs:
@@ -80,12 +82,10 @@ class _Engine:
     def _call(self, graph: Graph, called: set[Graph], arguments: Sequence[Value]) -> list[Value]:
         """Infer a subgraph for a rule. An input that the rule does not give is as the file states it."""
         called.add(graph)
-        nodes = [node for node in inputs_of(graph) if node.outputs]
         owner = graph.owner
         assert owner is not None
-        for position, node in enumerate(nodes):
-            tensor, index = node.outputs[0], node.attrs.get("index", position)
-            argument = arguments[index] if type(index) is int and 0 <= index < len(arguments) else None
+        for node, index in argument_indexes(graph, len(arguments)).items():
+            tensor, argument = node.outputs[0], None if index is None else arguments[index]
             if self._model.states_shapes:
                 node.is_stale = owner.is_stale
                 tensor.lacks_shape = not tensor.desc.shape and (owner.is_uninferred or owner.is_stale)
@@ -96,8 +96,7 @@ class _Engine:
         self._depth += 1
         self._graph(graph)
         self._depth -= 1
-        sinks = [node for node in graph.nodes if node.type == "NetOutput" and role_of(node) is Role.SINK]
-        results = [tensor.value if tensor else None for tensor in (sinks[-1].inputs if sinks else graph.outputs)]
+        results = [tensor.value if tensor else None for tensor in results_of(graph)]
         if None in results:
             raise CannotRunError(f"nothing in {quoted(graph.name)} makes its output {results.index(None)}")
         return list(filter(None, results))
@@ -190,7 +189,7 @@ class _Engine:
         """A plugin comes before our own rules, except for an op that ONNX itself defines."""
         registry, mapped = self._resolver.registry, self._resolver.mapper.find(node)
         context = RuleContext(node.attrs, node.opset, len(node.outputs))
-        if node.subgraphs:
+        if node.subgraphs and not self._has_guessed_owners:
             bodies = {key: partial(self._call, graph, called) for key, graph in node.subgraphs.items()}
             context = context._replace(subgraphs=bodies, new_symbol=partial(naming.new_symbol, node, self._symbols))
         if (mapped and not is_standard(node.domain, node.type)) or (

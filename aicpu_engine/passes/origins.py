@@ -6,6 +6,7 @@ from math import inf
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ir.model import Model
+from aicpu_engine.ops.roles import Role, role_of
 from aicpu_engine.passes.context import PassContext
 from aicpu_engine.results import Notice
 from aicpu_engine.symbolic.dims import DimSource
@@ -13,7 +14,8 @@ from aicpu_engine.text import counted, printable
 
 
 def explain_origins(model: Model, context: PassContext) -> None:
-    tensors = (tensor for node in model.nodes() if not node.is_implicit for tensor in node.outputs)
+    nodes = (node for node in model.nodes() if not node.is_implicit and role_of(node) is not Role.SINK)
+    tensors = (tensor for node in nodes for tensor in node.outputs)
     extents = (tensor.extent for tensor in tensors if tensor.extent and tensor.desc.dtype is not DataType.DT_UNDEFINED)
     counts: Counter[tuple[DimSource, bool]] = Counter()
     for (causes, is_open), count in Counter((extent.causes, extent.max_elements is None) for extent in extents).items():

@@ -52,7 +52,9 @@ def _is_unset(desc: TensorDesc) -> bool:
 
 
 def _is_same(desc: TensorDesc, source: TensorDesc) -> bool:
-    return desc.dtype is source.dtype and desc.shape == source.shape and (lacks_bound(desc) or not lacks_bound(source))
+    if desc.dtype is not source.dtype:
+        return False
+    return agrees(desc, source.shape) if lacks_bound(desc) else desc.shape == source.shape and not lacks_bound(source)
 
 
 def stated_value(desc: TensorDesc, inputs: Sequence[Value | None]) -> Value:

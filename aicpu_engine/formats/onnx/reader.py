@@ -129,6 +129,8 @@ class _Reader:
             ):
                 node.function = key
             self._attrs(proto, node, frame, scope)
+            if "then_branch" in node.subgraphs:  # reported first, though files often list it last
+                node.subgraphs = {"then_branch": node.subgraphs["then_branch"], **node.subgraphs}
             own.update(zip(names, node.outputs, strict=True))
             graph.nodes.append(node)
         return scope

@@ -42,7 +42,7 @@ def unique_consecutive(x: Value, *, axis: int = _NO_AXIS, out_idx: DataType = IN
     if axis == _NO_AXIS:
         runs = x.shaped(found_at_run_time(0, x.elements))
         return [runs, _up_to(x), runs]
-    runs = x.shaped(found_at_run_time(0, x.shape[checked_axis(axis, x.rank, "axis")]))
+    runs = x.shaped(found_at_run_time(0, x.elements if x.dims is None else x.dims[checked_axis(axis, x.rank, "axis")]))
     return [_up_to(x), runs, runs]
 
 
