@@ -56,7 +56,8 @@ def has_onnx_libraries() -> bool:
 
 def infer_descriptor(op: OpDesc, rule: ShapeRule) -> Inferred:
     inputs = _input_values(op)
-    return _described(op, inputs, rule.apply(inputs, _context(op, 0)), rule.shape_type)
+    values = rule.apply(rule.arranged(inputs, [desc.name for desc in op.inputs]), _context(op, 0))
+    return _described(op, inputs, values, rule.shape_type)
 
 
 def infer_framework_descriptor(op: OpDesc, domain: str, opset: int, op_type: str) -> Inferred | None:

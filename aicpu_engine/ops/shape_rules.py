@@ -11,6 +11,7 @@ import msgspec
 from aicpu_engine.dtypes import DataType, find_dtype, parse_dtype
 from aicpu_engine.errors import AicpuError, cannot_infer
 from aicpu_engine.foreign_dtypes import ElementType
+from aicpu_engine.ops.prototypes import Port, Prototype, parse_ports, prototype_of
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
@@ -36,36 +37,42 @@ class RuleContext(NamedTuple):
     new_symbol: Callable[[str, str, "Dim | None"], Dim] = _unnamed_symbol  # takes a name, words for it, and a limit
 
 
-class Port(NamedTuple):
-    name: str
-    is_optional: bool = False
-    is_dynamic: bool = False
-    dtype: str = ""  # of an output: the input or the attr that gives it, or its name
-
-
 class Attr(NamedTuple):
     name: str
     type: Any
     default: Any
 
 
-def parse_ports(text: str) -> tuple[Port, ...]:
-    """Read ports such as `x bias? rest*`, or outputs such as `y:x count:int64`."""
-    parts = (item.partition(":") for item in text.split())
-    return tuple(Port(name.rstrip("?*"), "?" in name, "*" in name, dtype) for name, _, dtype in parts)
-
-
 class ShapeRule:
     """The function's positional parameters are the op's inputs, and its keyword-only ones are the op's attrs.
 
     `outputs` names the outputs, and may give each a dtype, which then replaces the function's. An output with none
-    has the first input's dtype if the function cannot tell its shape.
+    has the first input's dtype if the function cannot tell its shape. Where CANN declares `ge_type`, its prototype
+    names the ports, and gives the attrs' defaults and the shape type.
     """
 
-    def __init__(self, function: RuleFunction, *, outputs: str = "y", shape_type: int | None = None) -> None:
+    def __init__(
+        self, function: RuleFunction, *, outputs: str = "", shape_type: int | None = None, ge_type: str = ""
+    ) -> None:
         self.function = function
-        self.outputs = parse_ports(outputs)
-        self.shape_type = shape_type
+        self._outputs, self._shape_type, self._ge_type = outputs, shape_type, ge_type
+
+    @cached_property
+    def prototype(self) -> Prototype | None:
+        return prototype_of(self._ge_type) if self._ge_type else None
+
+    @cached_property
+    def shape_type(self) -> int | None:
+        return self._shape_type or (self.prototype.shape_type if self.prototype else None)
+
+    @cached_property
+    def outputs(self) -> tuple[Port, ...]:
+        return self.prototype.outputs if self.prototype and not self._outputs else parse_ports(self._outputs or "y")
+
+    @cached_property
+    def ports(self) -> tuple[Port, ...]:
+        """The inputs as users know them. A function that serves a family has names of its own."""
+        return self.prototype.inputs if self.prototype and self.prototype.inputs else self.inputs
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
@@ -84,7 +91,12 @@ class ShapeRule:
     def attrs(self) -> tuple[Attr, ...]:
         hints = get_type_hints(getattr(self.function, "func", self.function))
         keywords = (item for item in self._parameters if item.kind is item.KEYWORD_ONLY and item.name != "context")
-        return tuple(Attr(item.name, hints.get(item.name, Any), item.default) for item in keywords)
+        declared = (self.prototype and self.prototype.attrs) or {}
+        defaults = {name: attr.default for name, attr in declared.items() if attr.default is not None}
+        attrs = (Attr(item.name, hints.get(item.name, Any), item.default) for item in keywords)
+        return tuple(
+            attr._replace(default=_attr_value(attr, defaults)) if attr.name in defaults else attr for attr in attrs
+        )
 
     @cached_property
     def takes_context(self) -> bool:
@@ -119,9 +131,10 @@ class ShapeRule:
             raise cannot_infer(f"the op needs {counted(needed, 'input')}, but has {len(given)}", "inputs")
         if len(given) > len(ports) and not (ports and ports[-1].is_dynamic):
             raise cannot_infer(f"the op takes {counted(len(ports), 'input')}, but has {len(given)}", "inputs")
-        for index, port in enumerate(ports[:needed]):
+        for index in range(needed):
             if given[index] is None:
-                raise cannot_infer(f"the input {port.name} is left out, but the op needs it", "inputs", index)
+                name = self._port_name(index, len(given))
+                raise cannot_infer(f"the input {name} is left out, but the op needs it", "inputs", index)
         return given[: len(ports) - 1] + [v for v in given[len(ports) - 1 :] if v] if ports else given
 
     def _placed(self, error: CannotRunError, inputs: Sequence[Value | None]) -> AicpuError:
@@ -129,14 +142,34 @@ class ShapeRule:
             return cannot_infer(error.reason, "attrs", error.culprit)
         for index, value in enumerate(inputs):
             if value is not None and value is error.culprit:
-                port = self.inputs[min(index, len(self.inputs) - 1)]
-                return cannot_infer(f"{port.name}: {error.reason}", "inputs", index)
+                return cannot_infer(f"{self._port_name(index, len(inputs))}: {error.reason}", "inputs", index)
         return cannot_infer(error.reason, "inputs")
 
+    def _port_name(self, index: int, count: int) -> str:
+        """A dynamic port takes the inputs that the ports before and after it leave."""
+        ports = self.ports
+        first = next((at for at, port in enumerate(ports) if port.is_dynamic), len(ports))
+        if index < first or first == len(ports):
+            return ports[index].name if index < len(ports) else f"input {index}"
+        if sum(port.is_dynamic for port in ports) > 1:
+            return f"input {index}"
+        from_end = count - index
+        return ports[-from_end].name if from_end < len(ports) - first else f"{ports[first].name}{index - first}"
+
+    def arranged(self, inputs: list[Value | None], names: Sequence[str | None]) -> list[Value | None]:
+        """Put inputs in their ports' order if each names a port, so that an optional one can simply be left out."""
+        ports = [port.name for port in self.ports]
+        by_name = dict(zip(names, inputs, strict=False))
+        is_named = len(by_name) == len(inputs) and by_name.keys() <= set(ports)
+        return (
+            [by_name.get(name) for name in ports] if is_named and not any(p.is_dynamic for p in self.ports) else inputs
+        )
+
     def _dtype(self, source: str, inputs: Sequence[Value | None], keywords: Mapping[str, Any]) -> ElementType:
-        for port, value in zip(self.inputs, inputs, strict=False):
-            if port.name == source and value is not None:
-                return value.dtype
+        for ports in (self.inputs, self.ports):
+            for port, value in zip(ports, inputs, strict=False):
+                if port.name == source and value is not None:
+                    return value.dtype
         return keywords.get(source) or find_dtype(source) or DataType.DT_UNDEFINED
 
 

@@ -27,7 +27,7 @@ class RuleTable:
 
         for op_type in op_types.split():
             assert op_type not in self._rules, f"{op_type} has two rules"
-            self._rules[op_type] = ShapeRule(function, **facts)
+            self._rules[op_type] = ShapeRule(function, ge_type=op_type if self is ge else "", **facts)
 
     def rule(self, op_types: str, **facts: Any) -> Callable[[F], F]:
         """`add`, as a decorator."""
