@@ -44,10 +44,10 @@ class ErrorCode(str, Enum):
     INVALID_VALUE = "INVALID_VALUE"
     TOO_LARGE = "TOO_LARGE"
     LIMIT_EXCEEDED = "LIMIT_EXCEEDED"
+    NOT_FOUND = "NOT_FOUND"
 
     # Only the service gives these.
     UNAUTHORIZED = "UNAUTHORIZED"
-    NOT_FOUND = "NOT_FOUND"
     METHOD_NOT_ALLOWED = "METHOD_NOT_ALLOWED"
     TIMEOUT = "TIMEOUT"
     BUSY = "BUSY"

@@ -30,6 +30,7 @@ from aicpu_engine.memory.records import Plan
 from aicpu_engine.ops import global_registry
 from aicpu_engine.ops.resolver import Resolver
 from aicpu_engine.pipeline.batch import batch_json
+from aicpu_engine.pipeline.op_listing import OpListing, OpPort, OpRule
 from aicpu_engine.pipeline.options import Installation, Options
 from aicpu_engine.pipeline.plan import Question, plan_source
 from aicpu_engine.pipeline.size import size_source
@@ -63,7 +64,19 @@ class Health(msgspec.Struct):
 _REPORT = msgspec.defstruct(
     "Report", [(f.name, list if f.name == "results" else f.type, f.default) for f in msgspec.structs.fields(Report)]
 )
-_ANSWERS = [_REPORT, OpResult, Refusal, Problem, DtypeInfo, Health, trace.Trace, trace.Listing, trace.Vendors, Plan]
+_ANSWERS = [
+    OpListing,
+    _REPORT,
+    OpResult,
+    Refusal,
+    Problem,
+    DtypeInfo,
+    Health,
+    trace.Trace,
+    trace.Listing,
+    trace.Vendors,
+    Plan,
+]
 
 
 def _ref(name: str) -> Schema:
@@ -167,6 +180,7 @@ def _operation(
     return operation
 
 
+_WHERE_RULE = OpRule("Where", "built_in", True, 3, [OpPort("x", False, False)], [OpPort("y", False, False)], [])
 _POST_ERRORS = (401, 413, 422, 503)
 _OPS = _array(_ref("Descriptor"))
 _UPLOAD = _content(
@@ -195,6 +209,8 @@ _OPERATIONS = {
         query.MEMORY,
     ),
     "/v1/dtypes": _operation(_json(_array(_ref("DtypeInfo")), [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]), (401,)),
+    "/v1/ops": _operation(_json(_ref("OpListing"), OpListing([_WHERE_RULE])), (401,)),
+    "/v1/ops/{op_type}": _operation(_json(_ref("OpRule"), _WHERE_RULE), (401, 404)),
     "/v1/vendors": _operation(_json(_ref("Vendors"), trace.vendors(_NO_TREE)), (401,)),
     "/v1/kernels": _operation(_json(_ref("Listing"), trace.listing(_NO_TREE)), (401,)),
     "/v1/kernels/{op_type}": _operation(_json(_ref("Trace"), trace.trace(_NO_TREE, "Where")), (401, 404)),

@@ -12,6 +12,7 @@ from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import SeveralOpsError
 from aicpu_engine.formats.descriptor_json import read_batch, read_one
 from aicpu_engine.kernels import trace
+from aicpu_engine.pipeline import op_listing
 from aicpu_engine.pipeline.batch import batch_json, size_descriptor
 from aicpu_engine.pipeline.options import Options
 from aicpu_engine.pipeline.plan import plan_source
@@ -43,6 +44,8 @@ class Routes:
             self.router.post(path)(endpoint)
         self.router.get("/", include_in_schema=False)(self.page)
         self.router.get("/v1/dtypes")(self.list_dtypes)
+        self.router.get("/v1/ops")(self.list_ops)
+        self.router.get("/v1/ops/{op_type}")(self.describe_op)
         self.router.get("/v1/vendors")(self.list_vendors)
         self.router.get("/v1/kernels")(self.list_kernels)
         self.router.get("/v1/kernels/{op_type}")(self.trace_kernel)
@@ -96,6 +99,14 @@ class Routes:
         return json_response(
             [openapi.DtypeInfo(d.name, d.ge_enum, d.proto_enum, d.aicpu_size, d.bits) for d in DataType]
         )
+
+    def list_ops(self) -> Response:
+        """Every op whose outputs can be inferred, with its ports and attrs."""
+        return json_response(op_listing.list_ops(self._defaults.installation.resolver.registry))
+
+    def describe_op(self, op_type: str) -> Response:
+        """The ports and attrs of one op whose outputs can be inferred."""
+        return json_response(op_listing.find_op(op_type, self._defaults.installation.resolver.registry))
 
     async def list_vendors(self) -> Response:
         """The vendors in the order in which GE loads them, and what is wrong with the OPP tree."""

@@ -7,6 +7,7 @@ import click
 
 from aicpu_engine.cli.kernels import kernels, vendors
 from aicpu_engine.cli.memory import memory
+from aicpu_engine.cli.ops import ops
 from aicpu_engine.cli.output import show_error
 from aicpu_engine.cli.serve import serve
 from aicpu_engine.cli.size import size
@@ -22,7 +23,7 @@ Examples:
 
 
 @click.group(
-    commands=[size, memory, kernels, vendors, serve],
+    commands=[size, memory, ops, kernels, vendors, serve],
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -67,6 +67,7 @@ class Resolution(msgspec.Struct, frozen=True, gc=False):
     notes: tuple[Notice, ...] = ()
     origin: Origin | None = None
     suits_aicpu: bool = False  # it has a kernel there, or a rule that makes it depend on data
+    is_unconfirmed: bool = False  # its outputs are from a rule of ours that no run has confirmed
     extents: "tuple[Extent | None, ...]" = ()  # for each output that was inferred from a descriptor
 
 

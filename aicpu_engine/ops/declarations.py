@@ -15,6 +15,7 @@ Framework = Literal["caffe", "mindspore", "tensorflow", "android_nn", "onnx"]
 ImplyType = Literal["builtin", "tvm", "custom", "ai_cpu", "cce", "gelocal", "hccl"]
 Part = Literal["value", "scalar_value", "axis", "shape", "dtype", "format"]
 DtypeSets = tuple[frozenset[DataType] | None, ...]
+PairSets = tuple[frozenset[tuple[DataType, str]] | None, ...]
 FormatSets = tuple[frozenset[str] | None, ...]
 
 
@@ -48,6 +49,18 @@ def port_sets(ports: Iterable[Any], parse: Callable[[Any], Any]) -> tuple[frozen
         raise AicpuError(ErrorCode.INVALID_VALUE, f"expected a list with an item for each port, found {quoted(ports)}")
     several = (list, tuple, set, frozenset)
     return tuple(None if p is None else frozenset(map(parse, p if isinstance(p, several) else [p])) for p in ports)
+
+
+def pair_sets(ports: Iterable[Any]) -> PairSets:
+    """Read, for each port, a list of (dtype, format) pairs, or None for any."""
+
+    def pair(item: Any) -> tuple[DataType, str]:
+        if not isinstance(item, list | tuple) or len(item) != 2 or not isinstance(item[1], str):
+            reason = f'expected a list of pairs for each port, as in [[("float16", "NCHW")]], found {quoted(item)}'
+            raise AicpuError(ErrorCode.INVALID_VALUE, reason)
+        return parse_dtype(item[0]), item[1].upper()
+
+    return port_sets(ports, pair)
 
 
 class Signature(msgspec.Struct, frozen=True):
@@ -94,6 +107,9 @@ class Registration(msgspec.Struct, frozen=True):
     input_formats: FormatSets = ()
     output_formats: FormatSets = ()
     input_changes: tuple[MoveInput | DeleteInput, ...] = ()
+    weight_formats: frozenset[str] = frozenset()
+    input_limits: PairSets = ()
+    output_limits: PairSets = ()
 
 
 class Implementation(NamedTuple):

@@ -17,6 +17,7 @@ from aicpu_engine.ops.declarations import (
     Registration,
     Signature,
     choice,
+    pair_sets,
     port_sets,
 )
 from aicpu_engine.ops.registry import Declared, Registry, global_registry, guard
@@ -39,6 +40,9 @@ def register_op(
     input_formats: Sequence[Any] = (),
     output_formats: Sequence[Any] = (),
     input_changes: Sequence[MoveInput | DeleteInput] = (),
+    weight_formats: str | Iterable[str] = (),
+    input_limits: Sequence[Sequence[tuple[Any, str]] | None] = (),
+    output_limits: Sequence[Sequence[tuple[Any, str]] | None] = (),
     registry: Registry | None = None,
 ) -> Callable[[C], C]:
     """Register a class, or any function with no arguments, as the creator of an op type's rules.
@@ -61,6 +65,11 @@ def register_op(
         port_sets(input_formats, str.upper),
         port_sets(output_formats, str.upper),
         tuple(input_changes),
+        frozenset(
+            str(name).upper() for name in ([weight_formats] if isinstance(weight_formats, str) else weight_formats)
+        ),
+        pair_sets(input_limits),
+        pair_sets(output_limits),
     )
     return _decorator(op_type, lambda creator: Registration(op_type, creator, *facts), registry)
 

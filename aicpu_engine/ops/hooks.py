@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec.structs import replace
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_dims, parse_op, parse_tensors
-from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import AicpuError, ErrorCode, cannot_infer
-from aicpu_engine.ops.declarations import DeleteInput, MoveInput, Registration
+from aicpu_engine.ops.declarations import DeleteInput, MoveInput
 from aicpu_engine.ops.inference import Inferred, infer_descriptor
 from aicpu_engine.ops.plugins import describe
+from aicpu_engine.ops.port_limits import check_ports
 from aicpu_engine.ops.registry import Registry
 from aicpu_engine.ops.rule_holders import BuiltIn, PluginRule, RuleHolder
 from aicpu_engine.ops.tables import ge
@@ -80,9 +80,14 @@ class Hooks:
         found = self.registration
         if found is None or self._registry._rows(self.op_type) or any(map(self.has, ("expand", "update", "workspace"))):
             return False
-        return not any(
-            (found.input_dtypes, found.output_dtypes, found.input_formats, found.output_formats, found.input_changes)
+        limits = (
+            found.input_dtypes,
+            found.output_dtypes,
+            found.input_formats,
+            found.output_formats,
+            found.weight_formats,
         )
+        return not any((*limits, found.input_limits, found.output_limits, found.input_changes))
 
     def call(self, name: str, check: Callable[[Any], T], op: OpDesc, *args: Any) -> T:
         """A plugin gets its own copy of the attrs, the one part of an op that could be changed in place."""
@@ -124,11 +129,11 @@ class Hooks:
 
     def check_inputs(self, op: OpDesc) -> None:
         if self.registration:
-            _check_ports("inputs", op.inputs, self.registration)
+            check_ports("inputs", op.inputs, self.registration)
 
     def check_outputs(self, op: OpDesc) -> None:
         if self.registration:
-            _check_ports("outputs", op.outputs or (), self.registration)
+            check_ports("outputs", op.outputs or (), self.registration)
 
 
 def _parse_sizes(value: Any) -> tuple[int, ...]:
@@ -136,21 +141,6 @@ def _parse_sizes(value: Any) -> tuple[int, ...]:
     if min(sizes, default=0) < 0:
         raise AicpuError(ErrorCode.INVALID_VALUE, "a workspace cannot be negative")
     return sizes
-
-
-def _check_ports(side: str, tensors: Sequence[TensorDesc], registration: Registration) -> None:
-    if side == "inputs":
-        dtypes, formats = registration.input_dtypes, registration.input_formats
-    else:
-        dtypes, formats = registration.output_dtypes, registration.output_formats
-    if not dtypes and not formats:
-        return
-    for index, tensor in enumerate(tensors):
-        for key, ports, value in (("dtype", dtypes, tensor.dtype), ("format", formats, tensor.format)):
-            allowed = ports[index] if index < len(ports) and tensor.dtype is not DataType.DT_UNDEFINED else None
-            if allowed is not None and value is not None and value.upper() not in allowed:
-                reason = f"{registration.op_type} takes {', '.join(sorted(allowed))} here, not {value}"
-                raise AicpuError(ErrorCode.UNSUPPORTED_OP, reason, (side, index, key))
 
 
 def change_inputs(op: OpDesc, changes: Sequence[MoveInput | DeleteInput]) -> OpDesc:

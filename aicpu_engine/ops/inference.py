@@ -27,6 +27,7 @@ class Inferred(NamedTuple):
     extents: tuple[Extent | None, ...] = ()
     notes: tuple[Notice, ...] = ()
     shape_type: int | None = None
+    is_unconfirmed: bool = False
 
 
 def built_in_outputs(
@@ -57,7 +58,7 @@ def has_onnx_libraries() -> bool:
 def infer_descriptor(op: OpDesc, rule: ShapeRule) -> Inferred:
     inputs = _input_values(op)
     values = rule.apply(rule.arranged(inputs, [desc.name for desc in op.inputs]), _context(op, 0))
-    return _described(op, inputs, values, rule.shape_type)
+    return _described(op, inputs, values, rule.shape_type)._replace(is_unconfirmed=rule.is_unconfirmed)
 
 
 def infer_framework_descriptor(op: OpDesc, domain: str, opset: int, op_type: str) -> Inferred | None:

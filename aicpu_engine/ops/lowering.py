@@ -30,6 +30,7 @@ class Step(msgspec.Struct, gc=False):
     shape_type: int | None = None  # that of the rule which gave its outputs
     extents: tuple[Extent | None, ...] = ()
     notes: tuple[Notice, ...] = ()
+    is_unconfirmed: bool = False
 
 
 class Lowered(NamedTuple):
@@ -59,7 +60,9 @@ def _inferred(op: OpDesc, infer: Callable[[OpDesc], Inferred | None]) -> Step:
         if (found := infer(op)) is None:
             return Step(op)
         shape_type = found.shape_type or (DEPEND_SHAPE_RANGE if found.extents and any(found.extents) else None)
-        return Step(replace(op, outputs=found.outputs), None, None, None, shape_type, found.extents, found.notes)
+        step = Step(replace(op, outputs=found.outputs), shape_type=shape_type, extents=found.extents, notes=found.notes)
+        step.is_unconfirmed = found.is_unconfirmed
+        return step
     try:
         found = infer(op) if is_incomplete(op) else None
     except AicpuError as error:
@@ -73,7 +76,9 @@ def _inferred(op: OpDesc, infer: Callable[[OpDesc], Inferred | None]) -> Step:
         extent if lacks_range(stated) and agrees(stated, ours.shape) else None for stated, ours, extent in triples
     ]
     outputs = (*map(filled, op.outputs, found.outputs), *op.outputs[len(found.outputs) :])
-    return Step(replace(op, outputs=outputs), extents=tuple(extents))
+    return Step(
+        replace(op, outputs=outputs), extents=tuple(extents), is_unconfirmed=found.is_unconfirmed and any(extents)
+    )
 
 
 def lower(op: OpDesc, registry: Registry, mapped: Registration | None = None, depth: int = 0) -> Lowered:

@@ -78,7 +78,7 @@ class Resolver:
             if dynamic or attrs:
                 op = _with_kernel(op, chosen, dynamic)
             workspace = chosen.workspace if step.workspace is None else step.workspace
-            return op, Resolution(chosen.kernel, workspace, notes, step.origin, True, step.extents)
+            return op, Resolution(chosen.kernel, workspace, notes, step.origin, True, step.is_unconfirmed, step.extents)
 
         # A plugin that gives ranges but no shape type is taken to mean the type that reads them.
         declared = (step.registration and step.registration.shape_type) or step.shape_type
@@ -89,7 +89,9 @@ class Resolver:
         if dynamic and (shape_type or SHAPE_TYPE in attrs):
             op = _with_attrs(op, {UNKNOWN_SHAPE: True, SHAPE_TYPE: shape_type})
         suits_aicpu = (declared or 0) >= DEPEND_SHAPE_RANGE
-        return op, Resolution(None, step.workspace or (), notes, step.origin, suits_aicpu, step.extents)
+        return op, Resolution(
+            None, step.workspace or (), notes, step.origin, suits_aicpu, step.is_unconfirmed, step.extents
+        )
 
     def _no_kernel(self, op: OpDesc, misses: list[str], shape_type: int | None) -> Notice:
         if misses:

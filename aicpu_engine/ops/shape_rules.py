@@ -11,7 +11,7 @@ import msgspec
 from aicpu_engine.dtypes import DataType, find_dtype, parse_dtype
 from aicpu_engine.errors import AicpuError, cannot_infer
 from aicpu_engine.foreign_dtypes import ElementType
-from aicpu_engine.ops.prototypes import Port, Prototype, parse_ports, prototype_of
+from aicpu_engine.ops.prototypes import Port, Prototype, confirmed_types, parse_ports, prototype_of
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
@@ -60,6 +60,10 @@ class ShapeRule:
     @cached_property
     def prototype(self) -> Prototype | None:
         return prototype_of(self._ge_type) if self._ge_type else None
+
+    @cached_property
+    def is_unconfirmed(self) -> bool:
+        return bool(self._ge_type) and self._ge_type not in confirmed_types()
 
     @cached_property
     def shape_type(self) -> int | None:
@@ -210,3 +214,15 @@ def type_text(kind: Any) -> str:
     if items := get_args(kind):
         return f"a list, each item {type_text(items[0])}"
     return _TYPE_NAMES.get(kind, "a dtype" if kind is DataType else "a value")
+
+
+def ge_type_name(kind: Any) -> str:
+    """Return GE's name for an attr's type, such as ListInt."""
+    items = [item for item in get_args(kind) if item is not type(None)]
+    if items:
+        return (
+            ge_type_name(items[0])
+            if type(None) in get_args(kind) or len(items) > 1
+            else f"List{ge_type_name(items[0])}"
+        )
+    return {bool: "Bool", int: "Int", float: "Float", str: "String", Value: "Tensor", DataType: "Type"}.get(kind, "Any")

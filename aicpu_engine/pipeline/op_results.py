@@ -2,7 +2,7 @@
 
 from aicpu_engine.descriptors import OpDesc
 from aicpu_engine.errors import AicpuError
-from aicpu_engine.ir.model import Model, Node, Resolution
+from aicpu_engine.ir.model import GE, Model, Node, Resolution
 from aicpu_engine.passes.safe_bytes import data_bytes, element_bits, safe_sizes
 from aicpu_engine.pipeline.options import Options
 from aicpu_engine.results import Notice, OpResult, OutputSize, Refusal, refuse
@@ -30,6 +30,8 @@ def size_one(op: OpDesc, options: Options, resolution: Resolution | None = None)
     if options.explain:
         for output in result.outputs:
             output.explanation = explain(output)
+        if resolution and resolution.is_unconfirmed:
+            _mark_unconfirmed(result)
     return result
 
 
@@ -44,7 +46,27 @@ def size_node(node: Node, model: Model, options: Options) -> OpResult | Refusal:
     except AicpuError as error:
         return refuse(node.name, node.type, node.location.locate(error))
     result.warnings[:0] = node.notes
+    if options.explain and _rests_on_unconfirmed_rule(node, model):
+        _mark_unconfirmed(result)
     return result
+
+
+def _mark_unconfirmed(result: OpResult) -> None:
+    for output in result.outputs:
+        output.explanation = f"{output.explanation}; unconfirmed: no run has confirmed the rule for {result.type}"
+
+
+def _rests_on_unconfirmed_rule(node: Node, model: Model) -> bool:
+    if node.domain != GE or node.is_inferred_by_plugin or model.format == "onnx":
+        return False
+    if node.resolution and node.resolution.is_unconfirmed:  # it is marked already
+        return False
+    is_bounded = any(tensor.extent and tensor.extent.max_elements is not None for tensor in node.outputs)
+    if model.states_shapes and not (node.is_stale or node.is_uninferred or is_bounded):
+        return False
+    from aicpu_engine.ops.tables import ge
+
+    return node.type in ge.rules and ge.rules[node.type].is_unconfirmed
 
 
 def _apply_inference(node: Node, op: OpDesc, result: OpResult, model: Model, options: Options) -> None:
