@@ -1,16 +1,207 @@
 """GE's ops that keep or broadcast their inputs' shapes."""
 
+from collections.abc import Callable
+
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.foreign_dtypes import ElementType
 from aicpu_engine.ops.families import elementwise
-from aicpu_engine.ops.families.elementwise import binary, check_same_dtype, unchanged
+from aicpu_engine.ops.families.elementwise import check_same_dtype, same_as_input, unary, unchanged
+from aicpu_engine.ops.ge import element_arithmetic as arithmetic
+from aicpu_engine.ops.ge.operands import FLOATS, NUMBERS, combined, same_shape, stretched
 from aicpu_engine.ops.tables import ge
-from aicpu_engine.symbolic import scalars
-from aicpu_engine.symbolic.values import Value
+from aicpu_engine.symbolic import dims, scalars
+from aicpu_engine.symbolic.elements import folded, holding, mapped
+from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.values import Value, is_small
 
-ge.add("Identity", unchanged, shape_type=1)
+BOOL = DataType.DT_BOOL
+
+
+def _pairwise(function: scalars.Binary | None, mixable: tuple[ElementType, ...] = FLOATS) -> Callable[..., Value]:
+    def rule(x1: Value, x2: Value) -> Value:
+        return combined(function, x1, x2, mixable=mixable)
+
+    return rule
+
+
+def _test(function: scalars.Binary) -> Callable[..., Value]:
+    def rule(x1: Value, x2: Value) -> Value:
+        return folded(combined(None, x1, x2).like(BOOL), function, x1, x2)
+
+    return rule
+
+
+def _like(x: Value) -> Value:
+    return x.like()
+
+
+ge.add("Identity TensorMove", unchanged, shape_type=1)
 ge.add("SelectV2", elementwise.select, shape_type=1)
+ge.add(
+    """Acos Acosh Asin Asinh Atan Atanh BesselI0e BesselI1e Conj Cos Cosh DataFormatDimMap Digamma Erf Erfc Exp Expm1
+    Fills Inv Invert Lgamma Log Log1p Reciprocal Rsqrt Sign Sin Sinh Tan
+    Celu CeluV2 Elu FastGelu FastGeluV2 Gelu GeluV2 HardShrink HardSigmoid HardSwish LeakyRelu LogSigmoid Mish Relu
+    Relu6 Relu6D Selu Shrink Sigmoid SoftShrink Softplus SoftplusV2 Softsign Swish Tanh Threshold ThresholdV2D""",
+    _like,
+    shape_type=1,
+)
+ge.add("IsFinite IsInf IsNan IsNegInf IsPosInf", _like, outputs="y:bool", shape_type=1)
+ge.add("PopulationCount", _like, outputs="y:uint8")
+ge.add("DropOutDoMask DropOutDoMaskV3 DropOutDoMaskV3D MaskedScale ThresholdV2", same_as_input, shape_type=1)
+for names, function in {
+    "Abs": scalars.absolute,
+    "Ceil": scalars.ceil,
+    "Floor": scalars.floor,
+    "LogicalNot": scalars.logical_not,
+    "Neg": scalars.negate,
+    "Rint": arithmetic.nearest,
+    "Sqrt": arithmetic.square_root,
+    "Square": arithmetic.square,
+}.items():
+    ge.add(names, unary(function))
+
+ge.add(
+    """Atan2 BitwiseAnd BitwiseOr BitwiseXor DivNoNan Igamma IgammaGradA Igammac LeftShift LogAddExp MulNoNan NextAfter
+    RightShift SquaredDifference Xdivy Xlog1py Xlogy Zeta Axpy
+    AbsGrad AcosGrad AcoshGrad AsinGrad AsinhGrad AtanGrad EluGrad EluGradV2 FastGeluGrad GeluGradV2 HardSigmoidGrad
+    HardSwishGrad InvGrad LeakyReluGrad LogSigmoidGrad ReciprocalGrad Relu6Grad ReluGrad RsqrtGrad SeluGrad SigmoidGrad
+    SiluGrad SoftplusGrad SoftplusV2Grad SqrtGrad TanhGrad""",
+    _pairwise(None),
+    shape_type=1,
+)
+ge.add("Mul", _pairwise(scalars.multiply, NUMBERS))
+ge.add("Pow", _pairwise(arithmetic.power, NUMBERS))
+ge.add("Minimum", _pairwise(scalars.minimum, ()), shape_type=1)
+ge.add("Maximum", _pairwise(scalars.maximum, ()))
+for names, operation in {
+    "Add AddV2": scalars.add,
+    "Sub": scalars.subtract,
+    "FloorMod": arithmetic.floor_modulo,
+    "Mod TruncateMod": arithmetic.truncating_modulo,
+    "LogicalAnd": scalars.both,
+    "LogicalOr": scalars.either,
+}.items():
+    ge.add(names, _pairwise(operation))
+for names, operation in {
+    "Equal": scalars.equal,
+    "NotEqual": arithmetic.not_equal,
+    "Less": scalars.less,
+    "LessEqual": scalars.less_or_equal,
+    "Greater": scalars.greater,
+    "GreaterEqual": scalars.greater_or_equal,
+}.items():
+    ge.add(names, _test(operation), outputs="y:bool")
+ge.add("IsClose", _pairwise(None), outputs="y:bool")
 
 
-@ge.rule("Minimum", shape_type=1)
-def minimum(x1: Value, x2: Value) -> Value:
+def _division(of_integers: scalars.Binary, of_floats: scalars.Binary | None) -> Callable[..., Value]:
+    def rule(x1: Value, x2: Value) -> Value:
+        return combined(of_integers if x1.dtype in scalars.INTEGER_RANGES else of_floats, x1, x2)
+
+    return rule
+
+
+ge.add("Div RealDiv", _division(arithmetic.unsigned_divide, scalars.divide))
+ge.add("FloorDiv", _division(scalars.floor_divide, arithmetic.floor_divide_floats))
+ge.add("TruncateDiv", _division(scalars.truncating_divide, None))
+
+
+@ge.rule("AddN AccumulateNV2", shape_type=1)
+def add_all(*x: Value) -> Value:
+    if not x:
+        raise CannotRunError("the op needs 1 input or more, but has none")
+    return combined(scalars.add, *x, mixable=())
+
+
+@ge.rule("AxpyV2 Betainc FusedMulAdd FusedMulAddN GeluGrad Lerp SwishGrad", shape_type=1)
+def of_three(x1: Value, x2: Value, x3: Value) -> Value:
+    return combined(None, x1, x2, x3, mixable=NUMBERS)
+
+
+@ge.rule("Addcdiv Addcmul FusedMulAddAdd", shape_type=1)
+def of_four(x1: Value, x2: Value, x3: Value, x4: Value) -> Value:
+    return stretched(x1, x2, x3, x4)
+
+
+@ge.rule("ApproximateEqual", outputs="y:bool")
+def approximately_equal(x1: Value, x2: Value) -> Value:
     check_same_dtype(x1, x2)
-    return binary(scalars.minimum)(x1, x2)
+    return same_shape(x1, x2)
+
+
+@ge.rule("TensorEqual", outputs="output_z:bool")
+def tensors_equal(input_x: Value, input_y: Value) -> Value:
+    return input_x.shaped(1)
+
+
+def _with_number(function: scalars.Binary) -> Callable[..., Value]:
+    def rule(x: Value, *, value: float | None = None) -> Value:
+        number = scalars.stored(value, x.dtype) if x.data else None
+        if number is None or (x.dtype in scalars.INTEGER_RANGES and number != value):
+            return x.like()
+        return mapped(x.like(), lambda item: function(item, number), x)
+
+    return rule
+
+
+ge.add("Adds", _with_number(scalars.add), shape_type=1)
+ge.add("Muls", _with_number(scalars.multiply), shape_type=1)
+
+
+def _filled_with(number: int) -> Callable[..., Value]:
+    def rule(x: Value) -> Value:
+        count = dims.product(x.shape) if is_small(x.dims) else None
+        return holding(x.like(), [number] * count if isinstance(count, int) else None)
+
+    return rule
+
+
+ge.add("ZerosLike", _filled_with(0))
+ge.add("OnesLike", _filled_with(1))
+
+
+@ge.rule("Round")
+def rounded(x: Value, *, decimals: int = 0) -> Value:
+    return x.like() if decimals else mapped(x.like(), arithmetic.nearest, x)
+
+
+@ge.rule("Cast", outputs="y:dst_type")
+def cast(x: Value, *, dst_type: DataType) -> Value:
+    return elementwise.cast(x, dst_type)
+
+
+@ge.rule("ClipByValue ClipByValueV2")
+def clip(x: Value, lower: Value, upper: Value) -> Value:
+    output = stretched(x, lower, upper)
+    return mapped(output, arithmetic.clip, x, lower, upper)
+
+
+@ge.rule("Select")
+def select_rows(condition: Value, x1: Value, x2: Value) -> Value:
+    """Unlike SelectV2's, a condition that is a vector picks whole rows."""
+    rank = len(combined(None, x1, x2).dims or ())
+    rows = condition
+    if condition.dims is not None and condition.rank == 1 and rank > 1:
+        rows = condition.replace(dims=condition.dims + (1,) * (rank - 1))
+    try:
+        return elementwise.select(rows, x1, x2)
+    except CannotRunError as error:
+        raise CannotRunError(error.reason, condition) from None
+
+
+@ge.rule("Complex", outputs="out:Tout")
+def complex_of(real: Value, imag: Value, *, Tout: DataType) -> Value:
+    return combined(None, real, imag)
+
+
+def _real_part(x: Value, *, Tout: DataType) -> Value:
+    return x.like()
+
+
+ge.add("Angle Imag Real", _real_part, outputs="output:Tout")
+ge.add("ComplexAbs", _real_part, outputs="y:Tout")
+
+
+@ge.rule("Bucketize", outputs="y:dtype")
+def bucketize(x: Value, *, dtype: DataType) -> Value:
+    return x.like()
