@@ -1,0 +1,63 @@
+"""The ops that Caffe's layers become, other than convolutions and pools."""
+
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.ops.families.elementwise import broadcast, same_as_input
+from aicpu_engine.ops.ge.window_axes import Ints, axes_of
+from aicpu_engine.ops.tables import ge
+from aicpu_engine.symbolic import dims
+from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.values import Value, checked_axis
+
+ge.add("Scale Bias Power Normalize ShuffleChannel", same_as_input, shape_type=1)
+ge.add("Eltwise", broadcast, shape_type=1)
+
+
+@ge.rule("FullyConnection", shape_type=1)
+def fully_connection(
+    x: Value,
+    w: Value,
+    b: Value | None = None,
+    offset_w: Value | None = None,
+    *,
+    transpose: bool = False,
+    axis: int = 1,
+) -> Value:
+    """GE's inference spreads the weights' inner dim over three, and gives a batch of one the rank of an image."""
+    weights = w.with_rank(2, or_more=True)
+    outputs, inner = (weights[-1], weights[:-1]) if transpose else (weights[0], weights[1:])
+    axis = checked_axis(axis, x.rank, "axis")
+    dims.merge(dims.product(x.shape[axis:]), dims.product(inner), "the inner dims of the input and the weights", w)
+    dtype = DataType.DT_INT32 if x.dtype in (DataType.DT_INT4, DataType.DT_INT8) else x.dtype
+    kept = x.shape[:axis]
+    return Value(dtype, (*kept, outputs, *((1, 1) if kept == (1,) else ())))
+
+
+@ge.rule("Crop", shape_type=1)
+def crop(x: Value, size: Value, *, axis: int = 2) -> Value:
+    """From `axis` on, the dims are those of the second input."""
+    axis = checked_axis(axis, x.rank, "axis")
+    wanted = size.with_rank(x.rank)[axis:]
+    for have, want in zip(x.shape[axis:], wanted, strict=True):
+        if dims.low(want) > dims.high(have):
+            raise CannotRunError(f"a dim of {dims.text(have)} cannot be cropped to {dims.text(want)}", size)
+    return x.shaped(*x.shape[:axis], *wanted)
+
+
+@ge.rule("PassThrough", shape_type=1)
+def reorg(x: Value, filter: Value | None = None, *, stride: int = 2, reverse: bool = False) -> Value:
+    """YOLO's Reorg, which moves squares of pixels into the channels, or back."""
+    axes = axes_of(x, "NCHW")
+    named, step = axes.of(x), axes.steps([stride], "stride")["H"]
+    for letter, factor in (("C", step * step), ("H", step), ("W", step)):
+        grows = (letter == "C") != reverse
+        named[letter] = named[letter] * factor if grows else dims.floor_div(named[letter], factor)
+    return x.shaped(*axes.shape(named))
+
+
+@ge.rule("ROIPooling", shape_type=1)
+def roi_pooling(x: Value, rois: Value, roi_actual_num: Value | None = None, *, pooled_h: int, pooled_w: int) -> Value:
+    """The boxes are [batch, 5, boxes], or [boxes, 5]."""
+    axes = axes_of(x, "NCHW")
+    first, _, *rest = rois.with_rank(2, or_more=True)
+    sizes: Ints = [axes.steps([pooled_h], "pooled_h")["H"], axes.steps([pooled_w], "pooled_w")["W"]]
+    return x.shaped(*axes.shape(axes.of(x) | {"N": first * dims.product(rest), "H": sizes[0], "W": sizes[1]}))

@@ -1,0 +1,38 @@
+"""GE's ops that quantise and dequantise, and those that prepare a quantised layer's weights."""
+
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.ops.families.elementwise import same_as_input
+from aicpu_engine.ops.tables import ge
+from aicpu_engine.symbolic.values import Value
+
+ge.add("Dequantize", same_as_input, outputs="y:float32")
+ge.add("AscendRequant", same_as_input, outputs="y:int8", shape_type=1)
+ge.add("AscendDequantS16", same_as_input, outputs="y:int16", shape_type=1)
+ge.add("QuantBiasOptimization", same_as_input, shape_type=1)
+ge.add("QuantBiasRollBack QuantWeightRollBack", same_as_input, outputs="y:float32", shape_type=1)
+
+
+@ge.rule("AscendQuant", outputs="y:dst_type", shape_type=1)
+def quantise(x: Value, *, dst_type: DataType = DataType.DT_INT8) -> Value:
+    return x.like()
+
+
+@ge.rule("AscendDequant", outputs="y:dtype", shape_type=1)
+def dequantise(x: Value, deq_scale: Value, *, dtype: DataType = DataType.DT_FLOAT) -> Value:
+    return x.like()
+
+
+@ge.rule("AscendAntiQuant", outputs="y:dtype", shape_type=1)
+def antiquantise(x: Value, *, dtype: DataType = DataType.DT_FLOAT) -> Value:
+    return x.like()
+
+
+@ge.rule("AscendRequantS16", outputs="y0:int8 y1:int16", shape_type=1)
+def requantise_twice(x0: Value, req_scale: Value, x1: Value | None = None) -> list[Value]:
+    return [x0.like()] * 2
+
+
+@ge.rule("RequantHostCpuOp", shape_type=1)
+def requantisation_scale(requant_input: Value) -> Value:
+    """The compiler makes this op, and chooses its dtype for the SoC."""
+    return requant_input.like(DataType.DT_UNDEFINED)
