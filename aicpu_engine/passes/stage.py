@@ -3,7 +3,7 @@
 from collections import defaultdict
 from math import prod
 
-from aicpu_engine.ir.model import Model, Node
+from aicpu_engine.ir.model import Graph, Model, Node
 from aicpu_engine.ops.roles import Role, role_of
 from aicpu_engine.passes.context import PassContext
 from aicpu_engine.sizing.bounds import lacks_bound
@@ -27,6 +27,18 @@ def mark_uninferred(model: Model, context: PassContext) -> None:
         if not node.is_uninferred:
             mark_as_uninferred(node)
             pending += consumers[node]
+    if not model.is_compiled:
+        for graph in model.graphs:
+            _mark_the_rest(graph)
+
+
+def _mark_the_rest(graph: Graph) -> None:
+    """A parser gives some ops their inputs' shapes. Where most ops were not inferred, no scalar can be trusted."""
+    marked = sum(node.is_uninferred for node in graph.nodes)
+    computing = [node for node in graph.nodes if marked and role_of(node) is Role.COMPUTE]
+    if marked > sum(any(tensor.desc.shape for tensor in node.outputs) for node in computing):
+        for node in filter(may_be_uninferred, computing):
+            mark_as_uninferred(node)
 
 
 def mark_as_uninferred(node: Node) -> None:

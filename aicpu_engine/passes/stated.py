@@ -1,7 +1,7 @@
 """Weighing what a GE graph states about a tensor against what a rule infers."""
 
 from collections.abc import Sequence
-from math import inf
+from math import inf, prod
 
 from aicpu_engine.descriptors import TensorDesc
 from aicpu_engine.dtypes import DataType
@@ -16,6 +16,8 @@ from aicpu_engine.symbolic.values import Value, is_small
 # Rules know the frameworks' layouts. The others split and pad dims in ways that only GE's kernels follow.
 _PLAIN_LAYOUTS = {None, "ND", "NCHW", "NHWC", "HWCN", "CHWN", "NCDHW", "NDHWC", "DHWCN", "DHWNC", "NCL", "MD", "ALL"}
 _PLAIN_LAYOUTS |= {"FORMAT_RESERVED", "NULL"}
+_HALF_PRECISION = (DataType.DT_FLOAT16, DataType.DT_BF16)
+_FIRST_PORTS = 4  # enough to tell an op's precision, where reading all would be slow for an op with thousands
 
 
 def can_gain_from_rule(node: Node) -> bool:
@@ -36,7 +38,7 @@ def stated_inputs(node: Node) -> list[Value | None]:
         desc = node.input_descs[port] if port < len(node.input_descs) else None
         value = source and source.value
         if source and value and (desc is None or node.is_stale or node.is_uninferred or _is_same(desc, source.desc)):
-            layout = desc.format if desc else None
+            value, layout = (_as_read(node, desc, source, value), desc.format) if desc else (value, None)
             inputs.append(value if value.layout == layout else value.replace(layout=layout))
         elif desc is None or (source is None and not desc.shape and (node.is_uninferred or _is_unset(desc))):
             inputs.append(None)
@@ -45,6 +47,34 @@ def stated_inputs(node: Node) -> list[Value | None]:
         else:
             inputs.append(stated_value(desc, ()))
     return inputs
+
+
+def _as_read(node: Node, desc: TensorDesc, source: Tensor, value: Value) -> Value:
+    """GE drops Reshape ops, and changes an op's precision before it adds Casts, so the ends of an edge can differ."""
+    stated = source.desc.shape
+    is_static = desc.shape and stated and min(desc.shape + stated) >= 0
+    if is_static and desc.shape != stated and not node.is_uninferred:
+        if value.dims == stated:
+            value = value.replace(dims=desc.shape, data=value.data if prod(desc.shape) == prod(stated) else None)
+        elif prod(desc.shape) == prod(stated):
+            value = value.of_unknown_rank(value.elements)
+        else:
+            value = value.of_unknown_rank(dims.unbounded("reads a tensor as another shape than it has"))
+    is_retyped = _is_retyped(desc, source) or (desc.dtype is DataType.DT_FLOAT and _has_new_precision(source.producer))
+    return value.like(desc.dtype) if is_retyped and value.dtype is not desc.dtype else value
+
+
+def _is_retyped(desc: TensorDesc, source: Tensor | None) -> bool:
+    """DT_FLOAT tells nothing, as it is also what GE writes for a dtype that it has not inferred."""
+    return source is not None and source.desc.dtype is DataType.DT_FLOAT and desc.dtype in _HALF_PRECISION
+
+
+def _has_new_precision(node: Node) -> bool:
+    """Whether the op reads as half precision a tensor that really is float32."""
+    return any(
+        _is_retyped(desc, source) and source and source.value and source.value.dtype is DataType.DT_FLOAT
+        for desc, source in zip(node.input_descs[:_FIRST_PORTS], node.inputs, strict=False)
+    )
 
 
 def _is_unset(desc: TensorDesc) -> bool:
@@ -86,11 +116,20 @@ def _of_unknown_rank(desc: TensorDesc, inputs: Sequence[Value | None], why: str)
     )
 
 
+def _in_layout(value: Value, layout: str | None) -> Value:
+    if value.dims and value.layout and layout and sorted(layout) == sorted(value.layout):
+        named = dict(zip(value.layout, value.dims, strict=False))
+        return value.shaped(*(named[letter] for letter in layout if letter in named))
+    return value
+
+
 def reconciled(tensor: Tensor, inferred: Value | None, inputs: Sequence[Value | None]) -> Value:
     """Return what holds of an output, from the file and from the rule, if there is one."""
     node, desc = tensor.producer, tensor.desc
     if inferred is not None and inferred.dtype is DataType.DT_UNDEFINED:
         inferred = inferred.replace(dtype=desc.dtype)
+    if inferred is not None and node.type == "Aipp":
+        inferred = _in_layout(inferred, desc.format)
     if node.is_stale or tensor.lacks_shape:
         if inferred is not None:
             return inferred if tensor.lacks_shape or inferred.dtype is desc.dtype else inferred.like(desc.dtype)

@@ -8,7 +8,16 @@ from aicpu_engine.formats.ge import fields
 from aicpu_engine.formats.ge.assembly import Assembly, LooseGraph
 from aicpu_engine.formats.ge.attrs import Codes, read_attrs
 from aicpu_engine.formats.ge.fields import Fields
-from aicpu_engine.formats.ge.ops import TENSOR_ATTRS, LooseOp, RawOp, RawTensor, make_node, unreadable_node
+from aicpu_engine.formats.ge.ops import (
+    CONSTANTS,
+    TENSOR_ATTRS,
+    LooseOp,
+    RawOp,
+    RawTensor,
+    make_node,
+    unreadable_node,
+    with_value_desc,
+)
 from aicpu_engine.formats.ge.schema import KNOWN
 
 PLAIN = Codes([], [], [])
@@ -77,8 +86,13 @@ def read_op(op: Fields, source: str, codes: Codes, assembly: Assembly) -> LooseO
             fields.integers(op, "output_i"),
             fields.integers(op, "workspace_bytes"),
             fields.integers(op, "workspace"),
-            fields.last(weights, "data") if op_type in ("Const", "Constant") else None,
+            fields.last(weights, "data") if op_type in CONSTANTS else None,
         )
+        if op_type in CONSTANTS and not any(output.shape for output in raw.outputs):
+            desc = fields.message(weights, "desc")
+            raw = with_value_desc(
+                raw, fields.last(desc, "dtype"), fields.integers(fields.message(desc, "shape"), "dim")
+            )
         node = make_node(name, op_type, source, raw, assembly.limits)
     except AicpuError as error:
         node = unreadable_node(name, op_type, source, error)

@@ -12,7 +12,16 @@ from aicpu_engine.formats.ge import fields, text_format
 from aicpu_engine.formats.ge.assembly import Assembly, LooseGraph
 from aicpu_engine.formats.ge.attrs import attr_value
 from aicpu_engine.formats.ge.fields import Fields, damaged
-from aicpu_engine.formats.ge.ops import TENSOR_ATTRS, LooseOp, RawOp, RawTensor, make_node, unreadable_node
+from aicpu_engine.formats.ge.ops import (
+    CONSTANTS,
+    TENSOR_ATTRS,
+    LooseOp,
+    RawOp,
+    RawTensor,
+    make_node,
+    unreadable_node,
+    with_value_desc,
+)
 from aicpu_engine.sizing.helpers import NO_TILING, UNKNOWN_SHAPE
 
 _KINDS: dict[str, Callable[[Fields, str], list[Any]]] = {"i": fields.integers, "s": fields.texts, "f": fields.floats}
@@ -41,7 +50,12 @@ def read_node(node: Fields, line: int, assembly: Assembly) -> LooseOp | list[Loo
     try:
         name, op_type = fields.text(node, "name"), fields.text(node, "op_type").removeprefix("ge:")
         inputs = fields.texts(node, "input")
-        read = make_node(name, op_type, f"line {line}", _raw_op(node, assembly), assembly.limits)
+        raw = _raw_op(node, assembly)
+        if op_type in CONSTANTS:
+            raw = with_value_desc(
+                raw, raw.attrs.get("value_desc_dtype"), fields.integers(raw.attrs, "value_desc_shape")
+            )
+        read = make_node(name, op_type, f"line {line}", raw, assembly.limits)
     except AicpuError as error:
         read = unreadable_node(name, op_type, f"line {line}", error)
     return LooseOp(read, inputs, [])

@@ -1,6 +1,7 @@
 """One op of a GE graph, in whichever form the file holds it, as a Node."""
 
 from collections.abc import Mapping, Sequence
+from math import prod
 from typing import Any, NamedTuple
 
 from aicpu_engine.descriptors import TensorDesc, parse_dims, parse_field, parse_ranges, unchecked
@@ -17,10 +18,12 @@ from aicpu_engine.text import quoted
 TENSOR_ATTRS = frozenset(
     {"shape_range", "_tensor_max_shape", "__tensor_desc_data_type__", "format_for_int", "size", "_parent_node_index"}
 )
+CONSTANTS = ("Const", "Constant")
 VECTOR = "output_memsize_vector"
 
 _BY_PROTO_ENUM = {dtype.proto_enum: dtype for dtype in DataType}
 _BY_NAME = {dtype.name: dtype for dtype in DataType}
+_DEFAULT_DTYPES = (None, "DT_FLOAT", b"DT_FLOAT", DataType.DT_FLOAT.proto_enum)
 _OVERRIDES = {13: DataType.DT_DUAL} | {number: BY_GE_ENUM[number] for number in (*range(14, 23), 33)}
 # The attrs that name an op's engine, most trusted first, and the values that mean an AICPU one.
 _PLACEMENT = ("_ge_attr_op_kernel_lib_name", "_lxfusion_op_kernel_lib_name", "_lxfusion_engine_name", "opKernelLib")
@@ -61,6 +64,16 @@ class LooseOp(NamedTuple):
 
 def unreadable_node(name: str, op_type: str, source: str, error: AicpuError) -> Node:
     return Node(_NO_GRAPH, op_type, name, {}, lacks_outputs=True, location=Location(line=source), error=error)
+
+
+def with_value_desc(raw: RawOp, dtype: object, shape: Sequence[int]) -> RawOp:
+    """Until inference, a Const's output may be GE's default, a float scalar, while its value has the real descriptor."""
+    if len(raw.outputs) != 1 or raw.outputs[0].shape or raw.offsets or not dtype:
+        return raw
+    output = raw.outputs[0]
+    if prod(shape) == 1 and (dtype == output.dtype or output.dtype not in _DEFAULT_DTYPES):
+        return raw
+    return raw._replace(outputs=[output._replace(dtype=dtype, shape=shape)])
 
 
 def make_node(name: str, op_type: str, source: str, raw: RawOp, limits: Limits) -> Node:

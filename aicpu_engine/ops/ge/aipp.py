@@ -31,7 +31,7 @@ def _size(settings: dict[str, Any], key: str) -> int:
 
 @ge.rule("Aipp", shape_type=1)
 def aipp(images: Value, params: Value | None = None, *, aipp_config_path: str) -> Value:
-    """In a graph the attr holds the settings as JSON. The dtype and the format are the model's, which the file states."""
+    """In a graph the attr holds the settings as JSON. Only the file knows the output's dtype and format."""
     settings = _settings(aipp_config_path)
     if settings.get("aipp_mode") != "static":
         why = "has no static settings in aipp_config_path"

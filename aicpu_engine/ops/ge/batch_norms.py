@@ -48,7 +48,7 @@ def batch_norm(
 
 @ge.rule(
     "BatchNormGrad",
-    outputs="x_backprop:x scale_backprop:scale offset_backprop:scale reserve_space_4:scale reserve_space_5:scale",
+    outputs="x_backprop:x scale_backprop:scale offset_backprop:scale reserve_space_4:float32 reserve_space_5:float32",
 )
 def batch_norm_grad(y_backprop: Value, x: Value, scale: Value, *reserves: Value, data_format: str) -> list[Value]:
     _check_channels(x, scale, data_format)

@@ -133,10 +133,10 @@ def _transpose_d(spatial: int) -> RuleFunction:
         padding: str = "",
         auto_pad: str = "",
     ) -> Value:
-        convolution = Convolution(
-            spatial, x, filter, strides, pads, dilations, groups, data_format, padding, (), auto_pad
+        attrs = (strides, pads, dilations, groups, data_format, padding, (), auto_pad)
+        return _transposed(
+            Convolution(spatial, x, filter, *attrs), input_size, "input_size", output_padding, output_shape
         )
-        return _transposed(convolution, input_size, "input_size", output_padding, output_shape)
 
     return rule
 
