@@ -21,7 +21,7 @@ def _as_matrix(x: Value) -> Value:
     return x if x.dims is not None and x.rank == 2 else x.shaped(*x.with_rank(2))
 
 
-@ge.rule("MatMul MatMulV2", shape_type=1)
+@ge.rule("MatMul MatMulV2 MatMulV3", shape_type=1)
 def matmul(
     x1: Value,
     x2: Value,
@@ -37,7 +37,7 @@ def matmul(
     return Value(_sum_dtype(x1), (rows, columns))
 
 
-@ge.rule("BatchMatMul BatchMatMulV2", shape_type=1)
+@ge.rule("BatchMatMul BatchMatMulV2 BatchMatMulV3", shape_type=1)
 def batch_matmul(
     x1: Value,
     x2: Value,
@@ -49,7 +49,10 @@ def batch_matmul(
 ) -> Value:
     if x1.dims is None or x2.dims is None:
         return Value(_sum_dtype(x1), None, None, unknown_count([x1, x2], "has an input of unknown rank"))
-    shape = matrices.matmul(x1, x2, adj_x1, adj_x2).shape
+    try:
+        shape = matrices.matmul(x1, x2, adj_x1, adj_x2).shape
+    except CannotRunError as error:
+        raise CannotRunError(error.reason, error.culprit or x2) from None
     if bias and bias.dims and min(x1.rank, x2.rank) > 1:
         try:
             shape = broadcast_shapes([shape, bias.dims])
@@ -64,3 +67,8 @@ def gemm(
 ) -> Value:
     """The result has the dtype of `c`, to which the product is added."""
     return matmul(a, b, transpose_x1=transpose_a, transpose_x2=transpose_b).like(_sum_dtype(c or a))
+
+
+@ge.rule("Einsum", shape_type=1)
+def einsum(*x: Value, equation: str) -> Value:
+    return matrices.einsum(x, equation)
