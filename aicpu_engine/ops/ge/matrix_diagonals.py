@@ -1,11 +1,13 @@
 """GE's ops that read, write or build from the diagonals of matrices."""
 
+from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.elementwise import same_as_input
 from aicpu_engine.ops.ge.linear_algebra import as_matrices
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time
 from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.scalars import INTEGER_RANGES
 from aicpu_engine.symbolic.shapes import merge_shapes
 from aicpu_engine.symbolic.values import Value
 
@@ -16,8 +18,10 @@ ge.add("FillDiagonal Tril Triu", same_as_input)
 
 @ge.rule("Trace")
 def trace(x: Value) -> Value:
+    """Integers and bools are summed in 64 bits."""
     x.with_rank(2)
-    return x.shaped()
+    is_widened = x.dtype is DataType.DT_BOOL or (x.dtype in INTEGER_RANGES and x.dtype is not DataType.DT_UINT64)
+    return Value(DataType.DT_INT64 if is_widened else x.dtype, ())
 
 
 @ge.rule("DiagPart")
