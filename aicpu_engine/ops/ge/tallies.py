@@ -99,7 +99,7 @@ def sparse_segments(x: Value, indices: Value, segment_ids: Value) -> Value:
         return x.shaped(found_at_run_time(why="it is the largest segment id plus 1, and those are not constant"), *rest)
     if any(dims.high(item) < 0 for item in ids):
         raise CannotRunError("a segment id is negative", segment_ids)
-    return x.shaped(reduce(dims.maximum, ids, 0) + 1, *rest)
+    return x.shaped(dims.maximum(reduce(dims.maximum, ids), 0) + 1, *rest)
 
 
 @ge.rule("SparseSegmentMeanGrad")
