@@ -179,7 +179,9 @@ def feature_mappings(table_name: Value, feature_size: Value, *, context: RuleCon
     try:
         tables = len(feature_size.numbers()) if context.output_count is None else context.output_count // 2
     except ShapeUnknownError:
-        raise CannotRunError("the number of outputs follows from its length, which is not known", feature_size) from None
+        raise CannotRunError(
+            "the number of outputs follows from its length, which is not known", feature_size
+        ) from None
     return [_stored(dtype) for dtype in (INT64, INT32) for _ in range(tables)]
 
 
