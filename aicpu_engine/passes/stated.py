@@ -60,7 +60,8 @@ def _as_read(node: Node, desc: TensorDesc, source: Tensor, value: Value) -> Valu
             value = value.of_unknown_rank(value.elements)
         else:
             value = value.of_unknown_rank(dims.unbounded("reads a tensor as another shape than it has"))
-    is_retyped = _is_retyped(desc, source) or (desc.dtype is DataType.DT_FLOAT and _has_new_precision(source.producer))
+    is_widened = desc.dtype is DataType.DT_FLOAT and value.dtype in _HALF_PRECISION
+    is_retyped = _is_retyped(desc, source) or (is_widened and _has_new_precision(source.producer))
     return value.like(desc.dtype) if is_retyped and value.dtype is not desc.dtype else value
 
 

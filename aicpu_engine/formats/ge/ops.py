@@ -67,7 +67,7 @@ def unreadable_node(name: str, op_type: str, source: str, error: AicpuError) -> 
 
 
 def with_value_desc(raw: RawOp, dtype: object, shape: Sequence[int]) -> RawOp:
-    """Until inference, a Const's output may be GE's default, a float scalar, while its value has the real descriptor."""
+    """Until inference a Const's output may be GE's default, a float scalar. Its value has the real descriptor."""
     if len(raw.outputs) != 1 or raw.outputs[0].shape or raw.offsets or not dtype:
         return raw
     output = raw.outputs[0]
