@@ -15,7 +15,8 @@ from aicpu_engine.symbolic.scalars import INTEGER_RANGES
 from aicpu_engine.symbolic.values import Shape, Value, to_shape
 from aicpu_engine.text import counted
 
-Ints, Floats = tuple[int, ...], tuple[float, ...]
+Ints = tuple[int, ...]
+Floats = tuple[float, ...]
 
 
 @ge.rule("ResizeNearestNeighborV2 ResizeNearestNeighborV2Grad")
