@@ -14,6 +14,8 @@ def mark_uninferred(model: Model, context: PassContext) -> None:
     pending = []
     consumers: dict[Node, list[Node]] = defaultdict(list)
     for node in model.nodes():
+        if not model.is_compiled:
+            pending += _producers_of_false_scalars(node)
         if is_laid_out(node) or all(tensor.desc.shape for tensor in node.outputs):
             continue
         for desc, source in zip(node.input_descs, node.inputs, strict=False):
@@ -30,6 +32,16 @@ def mark_uninferred(model: Model, context: PassContext) -> None:
     if not model.is_compiled:
         for graph in model.graphs:
             _mark_the_rest(graph)
+
+
+def _producers_of_false_scalars(node: Node) -> list[Node]:
+    """Return the ops that state a scalar where this one, in the same format, reads many elements."""
+    return [
+        source.producer
+        for desc, source in zip(node.input_descs, node.inputs, strict=False)
+        if source and not source.desc.shape and desc.shape and min(desc.shape) > 0 and max(desc.shape) > 1
+        if desc.format == source.desc.format and role_of(source.producer) is Role.COMPUTE
+    ]
 
 
 def _mark_the_rest(graph: Graph) -> None:

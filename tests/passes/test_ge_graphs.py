@@ -99,7 +99,9 @@ def _origin(desc, attrs):
 
 def _is_fused(op):
     """The compiler merges ops under the type of the first, and may drop its attrs."""
-    return len(op.attrs.get("_datadump_original_op_names") or ()) > 1 or "fusion_op_build_res" in op.attrs
+    ports = ge.rules[op.type].inputs
+    has_more_inputs = len(op.inputs) > len(ports) and not ports[-1].is_dynamic
+    return has_more_inputs or "StridedWrite" in op.name or len(op.attrs.get("_datadump_original_op_names") or ()) > 1
 
 
 @needs_samples
@@ -135,6 +137,16 @@ def test_no_scalar_is_trusted_in_a_graph_that_was_not_inferred():
     report = size_file(ge_files.air(spec))
     assert [result.outputs[0].max_size for result in report.results] == [256, 400, 256, None, None, 4]
     assert "NOT_INFERRED" in codes(report)
+
+
+def test_an_output_that_is_read_as_a_larger_tensor_is_no_scalar():
+    wide = tensor("FLOAT", [8, 8])
+    spec = model(
+        node("x", "Data", [], [wide]),
+        node("custom", "Custom", ["x:0"], [BLANK]),
+        node("relu", "Relu", [("custom:0", wide)], [wide]),
+    )
+    assert [output.max_size for output in outputs_of(ge_files.air(spec)).values()] == [256, None, 256]
 
 
 def test_a_const_that_was_not_inferred_has_the_descriptor_of_its_value():
