@@ -200,3 +200,26 @@ def test_inference_crosses_ge_subgraphs(op_type, inputs, subgraphs, inner, expec
     found = outputs(size_file(ge.air(spec), input_shape="x:1~10,1"))
     assert found[inner].max_size == expected
     assert found["after"].max_size == expected
+
+
+def test_a_subgraph_is_bound_by_parent_index_not_by_file_order():
+    def data(name, index):
+        return node(name, "Data", [], [tensor("FLOAT", [-1])], {"_parent_node_index": index})
+
+    def result(source, index):
+        return source, tensor("FLOAT", [-1], _parent_node_index=index)
+
+    inner = [
+        data("second", 1),
+        data("first", 0),
+        node("out", "NetOutput", [result("second:0", 1), result("first:0", 0)]),
+    ]
+    spec = model(
+        node("x", "Data", [], [tensor("FLOAT", [-1])]),
+        node("y", "Data", [], [tensor("FLOAT", [-1])]),
+        node("call", "PartitionedCall", ["x:0", "y:0"], [tensor("FLOAT", [-1])] * 2, subgraph_name=["f"]),
+        subgraphs={"f": inner},
+    )
+    report = size_file(ge.air(spec), input_shape="x:1~10;y:1~1000")
+    (call,) = (result for result in report.results if result.name == "call")
+    assert [output.max_size for output in call.outputs] == [40, 4000]
