@@ -8,7 +8,6 @@ from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
-from aicpu_engine.symbolic.shapes import is_static
 from aicpu_engine.symbolic.values import Shape, Value, checked_axis, to_shape
 from aicpu_engine.text import quoted
 
@@ -29,7 +28,11 @@ def items_of(parameter: Value, count: int | None = None) -> list[Any]:
 
 
 def has_known_length(parameter: Value) -> bool:
-    return is_static(parameter.dims) and (parameter.data is not None or dims.high(parameter.elements) <= 1024)
+    try:
+        parameter.numbers()
+    except ShapeUnknownError:
+        return False
+    return True
 
 
 def check_list(parameter: Value) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from aicpu_engine.descriptors import INT64_MAX
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families import indexing, reshaping, sampling
-from aicpu_engine.ops.ge.array_parameters import Ints, check_list, items_of, shape_in
+from aicpu_engine.ops.ge.array_parameters import Ints, check_list, has_known_length, items_of, shape_in
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import End, found_at_run_time, is_dim
@@ -22,7 +22,7 @@ from aicpu_engine.symbolic.values import Value, checked_axis, to_shape
 def number_range(start: Value, limit: Value, delta: Value, *, is_closed: bool = False) -> Value:
     """A closed range also holds the limit, if a step lands on it."""
     last, step = limit.number(), delta.number()
-    if is_closed and is_dim(last) and isinstance(step, int):
+    if is_closed and is_dim(start.number()) and is_dim(last) and isinstance(step, int):
         return sampling.number_range(start, limit.replace(data=(last + (1 if step > 0 else -1),)), delta)
     output = sampling.number_range(start, limit, delta)
     return output.shaped(output.shape[0] + found_at_run_time(0, 1)) if is_closed else output
@@ -69,8 +69,9 @@ def broadcast_to(x: Value, shape: Value) -> Value:
 def expand(x: Value, shape: Value) -> Value:
     """The input and the shape broadcast against each other. As in PyTorch, -1 keeps a dim."""
     check_list(shape)
-    target = [1 if dim == -1 else dim if dim is not None and dims.low(dim) >= 0 else None for dim in items_of(shape)]
-    to_shape([dim for dim in items_of(shape) if dim != -1], shape)
+    given = [1 if dim == -1 else dim for dim in items_of(shape)]
+    to_shape(given, shape)  # refuses any other negative dim
+    target = [dim if dim is not None and dims.low(dim) >= 0 else None for dim in given]
     try:
         return reshaping.expand(x, shape.replace(data=tuple(target)))
     except CannotRunError as error:
@@ -81,14 +82,10 @@ def expand(x: Value, shape: Value) -> Value:
 def tile(x: Value, multiples: Value) -> Value:
     """GE also takes more multiples than dims, and then adds dims in front, as PyTorch's repeat does."""
     check_list(multiples)
-    repeats = items_of(multiples, None if multiples.data is not None or x.dims is None else _length(multiples, x.rank))
-    to_shape(repeats, multiples)
+    repeats = items_of(multiples, None if has_known_length(multiples) else x.rank)
+    to_shape(repeats, multiples)  # refuses a negative one, even for an empty dim
     shape = x.with_rank(len(repeats)) if x.dims is None else x.dims
     return reshaping.tile(x.replace(dims=(1,) * (len(repeats) - len(shape)) + shape), repeats, multiples)
-
-
-def _length(parameter: Value, usual: int) -> int | None:
-    return None if isinstance(parameter.elements, int) else usual
 
 
 @ge.rule("TileWithAxis")

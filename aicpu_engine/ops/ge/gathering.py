@@ -1,12 +1,14 @@
 """GE's ops that pick, place or search for elements by index."""
 
+from typing import Any
+
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families import indexing
 from aicpu_engine.ops.ge.array_parameters import along, items_of, shape_in
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time
-from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
+from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import is_static, merge_shapes
 from aicpu_engine.symbolic.values import Value, checked_axis, to_shape
 
@@ -43,14 +45,12 @@ def gather_rows(x: Value, indices: Value, *, batch_dims: int = 0) -> Value:
 
 @ge.rule("GatherNd")
 def gather_nd(x: Value, indices: Value) -> Value:
-    if x.dims is not None and indices.dims is not None:
-        *outer, depth = indices.with_rank(1, or_more=True)
-        if dims.low(depth) > x.rank:
-            raise CannotRunError(f"an index has {dims.text(depth)} parts, but x has rank {x.rank}", indices)
-        if isinstance(depth, int):
-            return x.shaped(*outer, *x.dims[depth:])
-        return x.of_unknown_rank(dims.product(outer) * x.elements)
-    raise ShapeUnknownError("has an input of unknown rank")
+    *outer, depth = indices.with_rank(1, or_more=True)
+    if x.dims is not None and dims.low(depth) > x.rank:
+        raise CannotRunError(f"an index has {dims.text(depth)} parts, but x has rank {x.rank}", indices)
+    if x.dims is not None and isinstance(depth, int):
+        return x.shaped(*outer, *x.dims[depth:])
+    return x.of_unknown_rank(dims.product(outer) * x.elements)
 
 
 @ge.rule("GatherElements")
@@ -94,7 +94,7 @@ def unsorted_segments(x: Value, segment_ids: Value, num_segments: Value) -> Valu
 def sorted_segments(x: Value, segment_ids: Value) -> Value:
     (length,) = segment_ids.with_rank(1)
     rest = _segment_dims(x, segment_ids)
-    ids = items_of(segment_ids) if segment_ids.data or length == 0 else [None]
+    ids: list[Any] = items_of(segment_ids) if segment_ids.data or length == 0 else [None]
     if not is_static(ids):
         return x.shaped(found_at_run_time(why="its first dim is the largest segment id plus one"), *rest)
     if min(ids, default=0) < 0:

@@ -13,7 +13,7 @@ from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import is_static
 from aicpu_engine.symbolic.values import Value, checked_axis
 
-_OPEN = "open"  # an end of a slice that is left out, where None is one that is not known
+_OPEN: Any = "open"  # an end of a slice that is left out, where None is one that is not known
 Bounds = tuple[Any, Any, Any]  # a begin, an end and a stride
 _WHOLE: Bounds = (_OPEN, _OPEN, 1)
 
@@ -147,7 +147,8 @@ def _sliced(x: Value, bounds: Sequence[Bounds], masks: Masks, begin: Value, stri
             ends = (_OPEN if masks.begin >> at & 1 else first, _OPEN if masks.end >> at & 1 else last)
             shape.append(_length(next(rest), *ends, step))
             is_known = is_static([item for item in (*ends, step) if item is not _OPEN])
-            index.append(slice(*(None if end is _OPEN else end for end in ends), step) if is_known else _OPEN)
+            start, stop = (None if end is _OPEN else end for end in ends)
+            index.append(slice(start, stop, step) if is_known else _OPEN)
     shape += rest
     output = Value(x.dtype, tuple(shape), None, None if is_static(shape) else x.max_elements)
     return output if _OPEN in index else computed(output, lambda array: array[tuple(index)], x)
