@@ -61,7 +61,7 @@ def mirror_pad_gradient(x: Value, paddings: Value) -> Value:
 
 
 def _signed_amounts(x: Value, paddings: Value, is_in_pairs: bool) -> tuple[list[Any], list[Any]]:
-    if has_known_length(paddings) and (count := len(items_of(paddings))) < 2 * x.rank and count % 2 == 0:
+    if dims.high(paddings.elements) < 2 * x.rank and not (has_known_length(paddings) and len(items_of(paddings)) % 2):
         raise ShapeUnknownError("has fewer pairs of paddings than dims, and does not say which dims they are for")
     items = items_of(paddings, 2 * x.rank)
     return (items[::2], items[1::2]) if is_in_pairs else (items[: x.rank], items[x.rank :])
