@@ -29,7 +29,8 @@ def computed(output: Value, function: Callable[..., Any], *inputs: Value) -> Val
     """Return the output with the elements that a numpy function makes of the inputs' elements, if those are known."""
     if not any(value.data for value in inputs) or not all(map(_fits_an_array, (output, *inputs))):
         return output
-    result = function(*map(_array, inputs))
+    with np.errstate(all="ignore"):
+        result = function(*map(_array, inputs))
     return holding(output, np.asarray(result, dtype=object).ravel().tolist())
 
 
