@@ -138,7 +138,7 @@ def test_shapes_from_before_inference_are_not_taken_for_scalars(write):
     spec = model(
         node("x", "Data", [], [tensor("FLOAT", [8, 8])]),
         node("scalar", "Const", [], [blank]),
-        node("conv", "Conv2D", [("x:0", blank), "scalar:0"], [blank]),
+        node("conv", "CustomConv", [("x:0", blank), "scalar:0"], [blank]),
         node("relu", "Relu", ["conv:0"], [blank]),
     )
     report = size_file(write(spec))

@@ -2,13 +2,15 @@
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.elementwise import broadcast, same_as_input
-from aicpu_engine.ops.ge.window_axes import Ints, axes_of
+from aicpu_engine.ops.ge.window_axes import axes_of
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.values import Value, checked_axis
 
-ge.add("Scale Bias Power Normalize ShuffleChannel", same_as_input, shape_type=1)
+_MAX_LEVELS = 31  # Caffe counts the bins along a side in an int32
+
+ge.add("AbsVal BNLL Scale Bias Power Normalize ShuffleChannel", same_as_input, shape_type=1)
 ge.add("Eltwise", broadcast, shape_type=1)
 
 
@@ -47,17 +49,50 @@ def crop(x: Value, size: Value, *, axis: int = 2) -> Value:
 def reorg(x: Value, filter: Value | None = None, *, stride: int = 2, reverse: bool = False) -> Value:
     """YOLO's Reorg, which moves squares of pixels into the channels, or back."""
     axes = axes_of(x, "NCHW")
-    named, step = axes.of(x), axes.steps([stride], "stride")["H"]
+    named, step = axes.of(x), _positive(stride, "stride")
     for letter, factor in (("C", step * step), ("H", step), ("W", step)):
         grows = (letter == "C") != reverse
         named[letter] = named[letter] * factor if grows else dims.floor_div(named[letter], factor)
     return x.shaped(*axes.shape(named))
 
 
-@ge.rule("ROIPooling", shape_type=1)
-def roi_pooling(x: Value, rois: Value, roi_actual_num: Value | None = None, *, pooled_h: int, pooled_w: int) -> Value:
-    """The boxes are [batch, 5, boxes], or [boxes, 5]."""
+def _for_each_box(x: Value, rois: Value, height: tuple[int, str], width: tuple[int, str], channels: int = 0) -> Value:
+    """The boxes are [batch, 5, boxes], or [boxes, 5]. Each length comes with its attr's name."""
     axes = axes_of(x, "NCHW")
     first, _, *rest = rois.with_rank(2, or_more=True)
-    sizes: Ints = [axes.steps([pooled_h], "pooled_h")["H"], axes.steps([pooled_w], "pooled_w")["W"]]
-    return x.shaped(*axes.shape(axes.of(x) | {"N": first * dims.product(rest), "H": sizes[0], "W": sizes[1]}))
+    named = {"N": first * dims.product(rest), "C": channels or axes.of(x)["C"]}
+    return x.shaped(*axes.shape(named | {"H": _positive(*height), "W": _positive(*width)}))
+
+
+def _positive(number: int, attr: str) -> int:
+    if number < 1:
+        raise CannotRunError(f"expected 1 or more, found {number}", attr)
+    return number
+
+
+@ge.rule("ROIPooling", shape_type=1)
+def roi_pooling(x: Value, rois: Value, roi_actual_num: Value | None = None, *, pooled_h: int, pooled_w: int) -> Value:
+    return _for_each_box(x, rois, (pooled_h, "pooled_h"), (pooled_w, "pooled_w"))
+
+
+@ge.rule("ROIAlign", shape_type=1)
+def roi_align(
+    features: Value, rois: Value, rois_n: Value | None = None, *, pooled_height: int, pooled_width: int
+) -> Value:
+    return _for_each_box(features, rois, (pooled_height, "pooled_height"), (pooled_width, "pooled_width"))
+
+
+@ge.rule("PSROIPooling", shape_type=1)
+def position_sensitive_pooling(x: Value, rois: Value, *, output_dim: int, group_size: int) -> Value:
+    side = (group_size, "group_size")
+    return _for_each_box(x, rois, side, side, _positive(output_dim, "output_dim"))
+
+
+@ge.rule("SPP", shape_type=1)
+def pyramid_pooling(x: Value, *, pyramid_height: int) -> Value:
+    """Each level has four times the bins of the one before."""
+    if not 1 <= pyramid_height <= _MAX_LEVELS:
+        raise CannotRunError(f"expected 1 to {_MAX_LEVELS}, found {pyramid_height}", "pyramid_height")
+    axes = axes_of(x, "NCHW")
+    named, bins = axes.of(x), sum(4**level for level in range(pyramid_height))
+    return x.shaped(*axes.shape(named | {"C": named["C"] * bins, "H": 1, "W": 1}))

@@ -85,6 +85,11 @@ SHAPES = [
     ("FullyConnection", [IMAGE, t(10, 108)], {"axis": 2}, [2, 4, 10]),
     ("Crop", [IMAGE, nchw(1, 1, 5, 6)], {}, [2, 4, 5, 6]),
     ("PassThrough", [IMAGE], {"stride": 3}, [2, 36, 3, 4]),
+    ("ROIAlign", [IMAGE, t(30, 5)], {"pooled_height": 6, "pooled_width": 7}, [30, 4, 6, 7]),
+    ("PSROIPooling", [IMAGE, t(2, 5, 16)], {"output_dim": 1, "group_size": 2}, [32, 1, 2, 2]),
+    ("SPP", [IMAGE], {"pyramid_height": 3}, [2, 84, 1, 1]),
+    ("TransData", [IMAGE], {"src_format": "NCHW", "dst_format": "HWCN"}, [9, 12, 4, 2]),
+    ("TransData", [IMAGE], {"src_format": "NCHW", "dst_format": "NC1HWC0"}, [-2]),
     ("ROIPooling", [IMAGE, t(2, 5, 30)], {"pooled_h": 6, "pooled_w": 7}, [60, 4, 6, 7]),
 ]
 
