@@ -14,6 +14,7 @@ from aicpu_engine.symbolic.values import Value
 _INFERRED = -1  # as `num_rows` or `num_cols`
 
 ge.add("FillDiagonal Tril Triu", same_as_input)
+ge.add("MatrixSetDiag MatrixSetDiagD", same_as_input, shape_type=1)
 
 
 @ge.rule("Trace")
@@ -25,7 +26,8 @@ def trace(x: Value) -> Value:
 
 
 @ge.rule("DiagPart")
-def diag_part(x: Value) -> Value:
+@ge.rule("DiagPartD", shape_type=1)
+def diag_part(x: Value, assist: Value | None = None) -> Value:
     half, is_odd = divmod(x.rank, 2)
     if is_odd or not half:
         raise CannotRunError(f"expected an even rank of 2 or more, found rank {x.rank}", x)
@@ -33,12 +35,14 @@ def diag_part(x: Value) -> Value:
 
 
 @ge.rule("MatrixDiag")
-def matrix_diag(x: Value) -> Value:
+@ge.rule("MatrixDiagD", shape_type=1)
+def matrix_diag(x: Value, assist: Value | None = None) -> Value:
     return x.shaped(*x.with_rank(1, or_more=True), x.shape[-1])
 
 
 @ge.rule("MatrixDiagPart")
-def matrix_diag_part(x: Value) -> Value:
+@ge.rule("MatrixDiagPartD", shape_type=1)
+def matrix_diag_part(x: Value, assist: Value | None = None) -> Value:
     batch, rows, columns = as_matrices(x)
     return x.shaped(*batch, dims.minimum(rows, columns))
 

@@ -22,15 +22,16 @@ def scatter_rows(var: Value, indices: Value, updates: Value) -> Value:
 
 @ge.rule("ScatterNdAdd ScatterNdSub ScatterNdMax ScatterNdMin ScatterNdUpdate")
 @ge.rule("TensorScatterMax TensorScatterMin TensorScatterUpdate")
-def scatter_slices(var: Value, indices: Value, updates: Value) -> Value:
+@ge.rule("TensorScatterAdd TensorScatterSub ScatterNonAliasingAdd", shape_type=1)
+def scatter_slices(x: Value, indices: Value, updates: Value) -> Value:
     """Indices of rank 1 are not checked: some kernels read them as one index, and others as a list of rows."""
-    if var.dims is not None and indices.dims is not None and indices.rank > 1:
+    if x.dims is not None and indices.dims is not None and indices.rank > 1:
         depth = indices.dims[-1]
-        if dims.low(depth) > var.rank:
-            raise CannotRunError(f"an index has {dims.text(depth)} parts, but the tensor has rank {var.rank}", indices)
+        if dims.low(depth) > x.rank:
+            raise CannotRunError(f"an index has {dims.text(depth)} parts, but the tensor has rank {x.rank}", indices)
         if isinstance(depth, int) and updates.dims is not None:
-            merge_shapes((*indices.dims[:-1], *var.dims[depth:]), updates.dims, updates)
-    return var.like()
+            merge_shapes((*indices.dims[:-1], *x.dims[depth:]), updates.dims, updates)
+    return x.like()
 
 
 @ge.rule("ScatterElements ScatterAddWithAxis")
