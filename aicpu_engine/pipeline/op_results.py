@@ -76,7 +76,7 @@ def _apply_inference(node: Node, op: OpDesc, result: OpResult, model: Model, opt
             raise unsafe_error(tensor.index, [UNINFERRED])
         if tensor.extent:
             output.origins = tensor.extent.origins
-            if output.max_size is None and not model.states_shapes:
+            if output.max_size is None and (node.is_stale or not model.states_shapes):
                 explained.add(tensor.index)
     _set_safe_sizes(op, result, safe_sizes(node, on_aicpu=True))
     if explained:

@@ -1,5 +1,6 @@
 """A report as a table for people."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from aicpu_engine.render.columns import Line, columns, kernel_text
@@ -8,6 +9,7 @@ from aicpu_engine.text import binary_size, counted, dims_text, printable
 
 _HEADER = ["op", "type", "output", "dtype", "shape", "bytes", "size", "bound", "safe size"]
 _NUMBERS = (5, 6, 8)
+_MAX_WARNINGS_PER_CODE = 10
 
 
 def table_lines(report: Report) -> Iterator[Line]:
@@ -108,6 +110,7 @@ def _rows(label: str, result: OpResult | Refusal) -> Iterator[tuple[str, list[st
 
 
 def _remarks(report: Report) -> Iterator[Line]:
+    seen: Counter[str] = Counter()
     for index, result in enumerate(report.results):
         label = _label(result, index)
         if isinstance(result, Refusal):
@@ -115,5 +118,10 @@ def _remarks(report: Report) -> Iterator[Line]:
             continue
         for notice in result.warnings:
             where = label if notice.output is None else f"{label}, output {notice.output}"
-            yield "warning", f"{where}: {notice.message} [{notice.code}]"
+            seen[notice.code] += 1
+            if seen[notice.code] <= _MAX_WARNINGS_PER_CODE:
+                yield "warning", f"{where}: {notice.message} [{notice.code}]"
+    for code, count in seen.items():
+        if count > _MAX_WARNINGS_PER_CODE:
+            yield "warning", f"{count - _MAX_WARNINGS_PER_CODE:,} more of this kind; --json lists them all. [{code}]"
     yield from (("warning", f"{notice.message} [{notice.code}]") for notice in report.warnings)
