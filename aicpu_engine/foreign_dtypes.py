@@ -37,3 +37,20 @@ ONNX_DTYPES: dict[int, ElementType] = dict(
 def onnx_dtype(number: int) -> ElementType:
     """Return DT_UNDEFINED for a number that a later ONNX has added."""
     return ONNX_DTYPES.get(number, DataType.DT_UNDEFINED)
+
+
+# TensorFlow's `DataType`, from 1. A reference to a variable of a type has 100 more, or `_REF` after the name.
+_TENSORFLOW_NAMES = (
+    "FLOAT DOUBLE INT32 UINT8 INT16 INT8 STRING COMPLEX64 INT64 BOOL QINT8 QUINT8 QINT32 BFLOAT16 QINT16 QUINT16 "
+    "UINT16 COMPLEX128 HALF RESOURCE VARIANT UINT32 UINT64 FLOAT8_E5M2 FLOAT8_E4M3FN"
+)
+_TENSORFLOW_DTYPES: dict[int | str, DataType] = {
+    key: DataType(name)
+    for number, name in enumerate(_TENSORFLOW_NAMES.split(), 1)
+    for key in (number, number + 100, f"DT_{name}", f"DT_{name}_REF")
+}
+
+
+def tensorflow_dtype(value: int | str) -> DataType:
+    """Take a number or, as in the text format, a name. Return DT_UNDEFINED for any other dtype."""
+    return _TENSORFLOW_DTYPES.get(value, DataType.DT_UNDEFINED)

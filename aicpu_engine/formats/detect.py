@@ -1,6 +1,7 @@
 """Choosing a reader by a file's content, never by its name. A reader is imported only when it is needed."""
 
 import io
+import os
 import re
 from importlib.util import find_spec
 from itertools import islice
@@ -11,6 +12,7 @@ from aicpu_engine.formats.ge.assembly import Assembly, Progress
 from aicpu_engine.formats.ge.wire import BYTES, VARINT, wire_fields
 from aicpu_engine.formats.input_files import InputFile, open_input, peek
 from aicpu_engine.formats.json_files import read_json
+from aicpu_engine.formats.tensorflow import recognition
 from aicpu_engine.ir.batch import Batch
 from aicpu_engine.ir.model import Model
 from aicpu_engine.limits import Limits
@@ -28,11 +30,16 @@ _MESSAGES = {
     ONNX: {1: VARINT, 2: BYTES, 3: BYTES, 4: BYTES, 5: VARINT, 6: BYTES, 7: BYTES, 8: BYTES},
 }
 _GRAPH_FIELD, _OPSET_FIELD = 7, 8
-_FORMATS = "descriptor or single-op JSON, an .om, .air or .onnx model, ATC's model JSON, or a ge_proto or ge_onnx dump"
+_FORMATS = (
+    "descriptor or single-op JSON, an .om, .air or .onnx model, a frozen TensorFlow graph, ATC's model JSON, "
+    "or a ge_proto or ge_onnx dump"
+)
 
 
 def read_file(source: InputFile, limits: Limits, progress: Progress | None = None) -> Model | Batch:
     """Parse a file in any format that we know. Raises AicpuError."""
+    if isinstance(source, str | os.PathLike) and (unfrozen := recognition.unfrozen_kind(os.fspath(source))):
+        raise recognition.must_be_frozen(unfrozen)
     with open_input(source, limits) as file:
         return _read(file, Assembly(limits, progress))
 
@@ -48,6 +55,11 @@ def _read(file: IO[bytes], assembly: Assembly) -> Model | Batch:
         raise AicpuError(ErrorCode.UNSUPPORTED_FILE, reason)
     is_json, is_dump = start[:1] in ("{", "[", ""), _PROTO_TEXT.match(start)
     may_be_binary = _CONTROL.search(start if is_json or is_dump else head.decode("latin-1"))
+    is_text_graph = recognition.is_text_graph(start) and not _CONTROL.search(start)
+    if is_text_graph or (may_be_binary and not head.startswith(b"IMOD") and recognition.is_binary_graph(file)):
+        from aicpu_engine.formats.tensorflow.reader import read_tensorflow
+
+        return read_tensorflow(file, assembly, is_text=is_text_graph)
     kind = "om" if head.startswith(b"IMOD") else _message_kind(file) if may_be_binary else None
     file.seek(0)
     if kind == ONNX:

@@ -6,8 +6,12 @@ from collections.abc import Iterator
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.files import file_error
+from aicpu_engine.formats.tensorflow.recognition import must_be_frozen, unfrozen_kind
 
 _MEANT_AS_INPUT = re.compile(r"ge_(proto|onnx)_.*|.*\.(om2?|air|onnx|pbtxt)(\.gz)?", re.IGNORECASE | re.DOTALL)
+_UNFROZEN_PART = re.compile(
+    r"(saved_model|fingerprint|keras_metadata)\.pb(txt)?|checkpoint|.*\.(index|meta|data-[0-9]+-of-[0-9]+)", re.DOTALL
+)
 
 
 def files_in(folder: str) -> Iterator[str | AicpuError]:
@@ -17,6 +21,10 @@ def files_in(folder: str) -> Iterator[str | AicpuError]:
     except OSError as error:
         yield file_error(folder, error)
         return
+    if kind := unfrozen_kind(folder):  # a frozen graph often lies beside the checkpoint that it was made from
+        names = [name for name in names if not _UNFROZEN_PART.fullmatch(name)]
+        if not any(_MEANT_AS_INPUT.fullmatch(name) or name.endswith((".pb", ".pb.gz")) for name in names):
+            yield must_be_frozen(kind, folder)
     for name in names:
         path = os.path.join(folder, name)
         if os.path.isdir(path):

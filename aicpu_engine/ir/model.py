@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 GE = ""  # the domain of GE's own ops
 ONNX = "ai.onnx"
+TENSORFLOW = "tensorflow"
+OUTPUT_PORT = "port"  # a tensor's attr while only the name of its port is known, and not its index
 OMITTED = TensorDesc(DataType.DT_UNDEFINED, ())  # how GE writes an optional input that is left out
 UNKNOWN = TensorDesc(DataType.DT_UNDEFINED, (-2,))
 _NO_ATTRS: Mapping[str, Any] = MappingProxyType({})
@@ -48,6 +50,13 @@ class AttrReference(NamedTuple):
     """In a function's body, an attr that takes its value from the call."""
 
     name: str
+
+
+class FunctionReference(NamedTuple):
+    """An attr that names a function, with the values for that function's own attrs."""
+
+    name: str
+    attrs: Mapping[str, Any]
 
 
 class Recorded(msgspec.Struct, frozen=True, gc=False):
@@ -111,6 +120,7 @@ class Node(msgspec.Struct, eq=False):
     input_attrs: tuple[Mapping[str, Any], ...] = ()
     subgraphs: Mapping[str, "Graph"] = _NO_ATTRS
     mapped_from: "Node | None" = None  # the framework's node, with its domain and attrs, that this one stands for
+    origin: Origin | None = None  # the framework's type, if the node itself was given GE's
     function: object = None  # a key of `Model.functions`, if the node calls one
     is_implicit: bool = False  # an ONNX input or weight: it takes memory, but the model does not count it as an op
     lacks_outputs: bool = False  # the file does not say how many it has

@@ -35,6 +35,14 @@ class DeleteInput(NamedTuple):
     value: bool = True
 
 
+class DynamicPort(NamedTuple):
+    """Ports `name0`, `name1` and so on, as many as a TensorFlow node's attr says: a number, or a list of types."""
+
+    name: str
+    attr: str
+    in_front: bool = False  # of the op's other ports
+
+
 def choice(name: str, value: Any, literal: Any) -> Any:
     if value not in get_args(literal):
         raise AicpuError(
@@ -110,6 +118,8 @@ class Registration(msgspec.Struct, frozen=True):
     weight_formats: frozenset[str] = frozenset()
     input_limits: PairSets = ()
     output_limits: PairSets = ()
+    dynamic_input: DynamicPort | None = None
+    dynamic_output: DynamicPort | None = None
 
 
 class Implementation(NamedTuple):

@@ -9,6 +9,7 @@ from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.ops.declarations import (
     Creator,
     DeleteInput,
+    DynamicPort,
     Framework,
     Implementation,
     ImplyType,
@@ -43,6 +44,8 @@ def register_op(
     weight_formats: str | Iterable[str] = (),
     input_limits: Sequence[Sequence[tuple[Any, str]] | None] = (),
     output_limits: Sequence[Sequence[tuple[Any, str]] | None] = (),
+    dynamic_input: Sequence[Any] | None = None,
+    dynamic_output: Sequence[Any] | None = None,
     registry: Registry | None = None,
 ) -> Callable[[C], C]:
     """Register a class, or any function with no arguments, as the creator of an op type's rules.
@@ -70,8 +73,20 @@ def register_op(
         ),
         pair_sets(input_limits),
         pair_sets(output_limits),
+        _dynamic_port("dynamic_input", dynamic_input),
+        _dynamic_port("dynamic_output", dynamic_output),
     )
     return _decorator(op_type, lambda creator: Registration(op_type, creator, *facts), registry)
+
+
+def _dynamic_port(keyword: str, given: Sequence[Any] | None) -> DynamicPort | None:
+    match given:
+        case None:
+            return None
+        case [str(), str()] | [str(), str(), bool()]:
+            return DynamicPort(*given)
+    reason = f'{keyword} is a port and the attr that counts it, as in ("x", "N"), not {quoted(given)}'
+    raise AicpuError(ErrorCode.INVALID_VALUE, reason)
 
 
 def rule(op_type: str, *, outputs: str = "y", **registration: Any) -> Callable[[F], F]:

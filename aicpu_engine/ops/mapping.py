@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from aicpu_engine.ir.model import GE, Node
+from aicpu_engine.ir.model import GE, TENSORFLOW, FunctionReference, Node
 from aicpu_engine.ops.declarations import Registration
 from aicpu_engine.ops.registry import Registry
 from aicpu_engine.ops.tables import split_origin
@@ -27,6 +27,9 @@ class Mapper:
 
     def find(self, node: Node) -> Mapped | None:
         """GE looks for the model's opset only. We go on with the nearest, and say so."""
+        if node.domain == TENSORFLOW:
+            found = self._registry._by_origin(node.type)
+            return Mapped(node.type, found, ()) if found and found.framework in (None, TENSORFLOW) else None
         if node.domain == GE or not (opsets := self._opsets.get((node.domain, node.type))):
             return None
         nearest = min(opsets, key=lambda opset: abs(opset - node.opset))
@@ -41,7 +44,7 @@ class Mapper:
 
 
 def origin_type(node: Node) -> str:
-    return node.type if node.domain == GE else f"{node.domain}::{node.opset}::{node.type}"
+    return node.type if node.domain in (GE, TENSORFLOW) else f"{node.domain}::{node.opset}::{node.type}"
 
 
 def plain_attrs(node: Node) -> dict[str, Any]:
@@ -52,6 +55,8 @@ def plain_attrs(node: Node) -> dict[str, Any]:
 def _plain(value: Any) -> Any:
     if isinstance(value, Value):
         return list(value.data or ()) if is_small(value.dims) else None
+    if isinstance(value, FunctionReference):
+        return value.name
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return value if isinstance(value, int | float | str) else None

@@ -41,6 +41,10 @@ def is_back_edge(node: Node) -> bool:
     return role_of(node) is Role.BACK_EDGE
 
 
+def is_while(node: Node) -> bool:
+    return node.domain == GE and node.type in ("While", "StatelessWhile", "_While")
+
+
 def inputs_of(graph: Graph) -> list[Node]:
     """Return the nodes that stand for a graph's inputs, by their `index` attr or else in file order."""
     nodes = [node for node in graph.nodes if role_of(node) is Role.INPUT]

@@ -27,6 +27,14 @@ def _unnamed_symbol(name: str, what: str, upper: "Dim | None") -> Dim:
     return dims.found_at_run_time(0, upper)
 
 
+class LoopFacts(NamedTuple):
+    """What a loop's edges tell of the values that it carries, each known by its index."""
+
+    unchanged: set[int]
+    steps: Mapping[int, int]  # what each trip adds to a counter
+    max_trips: Callable[[], "Dim | None"]  # to be called after a trip on values that hold for any trip
+
+
 class RuleContext(NamedTuple):
     """What a rule may need besides its inputs and attrs. It gets this by having a keyword called `context`."""
 
@@ -35,6 +43,7 @@ class RuleContext(NamedTuple):
     output_count: int | None = None  # None for a descriptor that gives no outputs
     subgraphs: Mapping[str, Body] = {}
     new_symbol: Callable[[str, str, "Dim | None"], Dim] = _unnamed_symbol  # takes a name, words for it, and a limit
+    loop: LoopFacts | None = None
 
 
 class Attr(NamedTuple):

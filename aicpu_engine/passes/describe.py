@@ -35,7 +35,10 @@ def describe_tensors(model: Model, context: PassContext) -> None:
                 node.error = missing_dtype(tensor.value, tensor.index, cause)
     for node in model.nodes():
         if not model.states_shapes:
-            node.input_descs = tuple([tensor.desc if tensor else OMITTED for tensor in node.inputs])
+            descs = [tensor.desc if tensor else OMITTED for tensor in node.inputs]
+            for port, own in enumerate(node.input_descs):  # mapping has named the port, or given it a format
+                descs[port] = replace(descs[port], name=own.name or descs[port].name, format=own.format)
+            node.input_descs = tuple(descs)
         else:
             sources = [*node.inputs, *[None] * len(node.input_descs)]
             node.input_descs = tuple(

@@ -6,15 +6,16 @@ from math import inf
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import AicpuError, ErrorCode, cannot_infer
-from aicpu_engine.ir.model import GE, Graph, Model, Node, Tensor
-from aicpu_engine.ir.traversal import in_order
+from aicpu_engine.ir.model import GE, TENSORFLOW, Graph, Model, Node, Tensor
+from aicpu_engine.ops.families.loops import run_loop
 from aicpu_engine.ops.hooks import Hooks, plugin_guard
 from aicpu_engine.ops.inference import built_in_outputs, is_standard
 from aicpu_engine.ops.mapping import origin_type
-from aicpu_engine.ops.roles import Role, is_back_edge, role_of
+from aicpu_engine.ops.roles import Role, is_while, role_of
 from aicpu_engine.ops.shape_rules import RuleContext, unknown_count
-from aicpu_engine.passes import naming, stated
+from aicpu_engine.passes import counters, framework_nodes, naming, stated
 from aicpu_engine.passes.context import PassContext
+from aicpu_engine.passes.frames import Frame, steps_of
 from aicpu_engine.passes.limits import InputReader
 from aicpu_engine.passes.plugin_inference import infer_by_plugin
 from aicpu_engine.passes.shape_options import UnknownNameError
@@ -44,11 +45,16 @@ def infer(model: Model, context: PassContext) -> None:
         raise UnknownNameError("--dim", name, "varying dim", list(context.symbols.known))
 
 
+def _lost(value: Value) -> Value:
+    return value.of_unknown_rank(dims.unbounded("carries a value that nothing makes"))
+
+
 class _Engine:
     def __init__(self, model: Model, context: PassContext) -> None:
         self._model, self._context = model, context
         self._symbols, self._resolver = context.symbols, context.resolver
-        self._orders: dict[Graph, list[Node]] = {}
+        self._orders: dict[Graph, list[Node | Frame]] = {}
+        self._carried: dict[Node, Value] = {}  # what each Merge at the head of a loop reads
         self._answers: dict[object, list[Value]] = {}  # most nodes repeat an earlier one with the same inputs
         self._faults: dict[Node, AicpuError] = {}  # from each node's last visit, as are its notes
         self._notes: dict[Node, tuple[Notice, ...]] = {}
@@ -69,15 +75,42 @@ class _Engine:
         if self._depth > limits.max_nesting:
             raise limits.exceeded("max_nesting", "the depth of subgraphs and function calls")
         if graph not in self._orders:
-            self._orders[graph] = in_order(graph, is_back_edge)
-        order = self._orders[graph]
+            self._orders[graph] = steps_of(graph, limits)
+        self._steps(self._orders[graph])
+
+    def _steps(self, order: list[Node | Frame]) -> None:
+        limits = self._context.limits
         self._visits += len(order)
         if self._visits > _VISITS_PER_OP * limits.max_ops:
             raise limits.exceeded("max_ops", "the number of ops, with every function call and loop followed,")
-        for index, node in enumerate(order):
+        for index, step in enumerate(order):
             if not self._depth:
                 self._context.progress(index / len(order))
-            self._node(node)
+            if isinstance(step, Frame):
+                self._frame(step)
+            else:
+                self._node(step)
+
+    def _frame(self, frame: Frame) -> None:
+        """Infer a loop that is a cycle. Each Merge that a NextIteration feeds stands for a carried value."""
+        heads = frame.heads()
+        initial = [head.first.value for head in heads]
+
+        def trip(state: list[Value]) -> list[Value]:
+            self._carried.update(zip([head.merge for head in heads], state, strict=True))
+            self._depth += 1
+            self._steps(frame.steps)
+            self._depth -= 1
+            return [head.next.value or _lost(value) for head, value in zip(heads, state, strict=True)]
+
+        if not heads or None in initial:
+            self._steps(frame.steps)
+            return
+        carried = {head.merge.outputs[0]: index for index, head in enumerate(heads)}
+        condition = frame.condition()
+        facts = counters.loop_facts(carried, initial, [head.next for head in heads], condition)
+        new_symbol = partial(naming.new_symbol, condition.producer if condition else heads[0].merge, self._symbols)
+        run_loop(RuleContext({}, new_symbol=new_symbol, loop=facts), list(filter(None, initial)), trip)
 
     def _call(self, graph: Graph, called: set[Graph], arguments: Sequence[Value]) -> list[Value]:
         """Infer a subgraph for a rule. An input that the rule does not give is as the file states it."""
@@ -102,9 +135,10 @@ class _Engine:
         return list(filter(None, results))
 
     def _node(self, node: Node) -> None:
-        if node.domain == GE and (role := role_of(node)) in (Role.INPUT, Role.WEIGHT):
+        is_refused = node.error and not self._model.states_shapes
+        if node.domain == GE and (role := role_of(node)) in (Role.INPUT, Role.WEIGHT) and not is_refused:
             for tensor in node.outputs:
-                if role is Role.WEIGHT and node.is_implicit:
+                if role is Role.WEIGHT and isinstance(node.attrs.get("value"), Value):
                     tensor.value = node.attrs["value"]
                 elif tensor.value is None:
                     tensor.value = self._named(node, [stated.stated_value(tensor.desc, ())])[0]
@@ -132,15 +166,18 @@ class _Engine:
 
     def _framework_node(self, node: Node, called: set[Graph]) -> list[Value]:
         """Infer a node of a model whose tensors have no descriptors."""
-        inputs = [tensor.value if tensor else None for tensor in node.inputs]
+        is_tensorflow = self._model.format == TENSORFLOW
+        inputs: Inputs = [self._carried[node]] if node in self._carried else framework_nodes.input_values(node)
         try:
             if node.error:
                 raise node.error
-            if lost := [tensor for tensor, value in zip(node.inputs, inputs, strict=True) if tensor and not value]:
+            if lost := [tensor for tensor, value in zip(node.inputs, inputs, strict=False) if tensor and not value]:
                 raise cannot_infer(f"nothing makes its input {quoted(naming.label_of(lost[0]))} before it runs")
-            if not node.opset:
+            if not node.opset and not is_tensorflow:
                 raise cannot_infer(f"the model imports no opset of the domain {quoted(node.domain)}")
             values = self._by_rule(node, inputs, called)
+            if is_tensorflow:
+                values = framework_nodes.fit_outputs(node, values)
             values = self._as_declared(node) if values is None else values
             if any(tensor.name for tensor in node.outputs[len(values) :]):
                 raise cannot_infer(f"it has {len(node.outputs)} outputs, but gives {len(values)}")
@@ -148,6 +185,8 @@ class _Engine:
             return values
         except AicpuError as error:
             self._refuse(node, error)
+        if is_tensorflow and not node.outputs:
+            node.add_output(name=f"{node.name}:0")
         count = unknown_count(inputs, "has no inferred shape")
         return [
             Value(t.declared.dtype if t.declared else DataType.DT_UNDEFINED, None, None, count) for t in node.outputs
@@ -159,7 +198,7 @@ class _Engine:
         node.is_stale = node.is_stale or any(producer.is_stale for producer in producers)
         if not node.is_uninferred and any(p.is_uninferred for p in producers) and may_be_uninferred(node):
             mark_as_uninferred(node)
-        inputs = stated.stated_inputs(node)
+        inputs: Inputs = [self._carried[node]] if node in self._carried else stated.stated_inputs(node)
         values: list[Value] = []
         if not node.error and not node.lacks_outputs and stated.can_gain_from_rule(node):
             try:
@@ -189,9 +228,18 @@ class _Engine:
         """A plugin comes before our own rules, except for an op that ONNX itself defines."""
         registry, mapped = self._resolver.registry, self._resolver.mapper.find(node)
         context = RuleContext(node.attrs, node.opset, len(node.outputs))
+        is_tensorflow = self._model.format == TENSORFLOW
+        if is_tensorflow and len(node.outputs) < 2:  # the graph shows only the outputs that are read
+            context = context._replace(output_count=None)
         if node.subgraphs and not self._has_guessed_owners:
             bodies = {key: partial(self._call, graph, called) for key, graph in node.subgraphs.items()}
             context = context._replace(subgraphs=bodies, new_symbol=partial(naming.new_symbol, node, self._symbols))
+            if is_while(node):
+                context = context._replace(loop=counters.facts_of_while(node, inputs))
+        if mapped and is_tensorflow:
+            if found := infer_by_plugin(node, inputs, mapped, registry):
+                node.is_inferred_by_plugin, self._notes[node] = True, found[1]
+            return found[0] if found else None
         if (mapped and not is_standard(node.domain, node.type)) or (
             node.domain == GE and self._resolver.has_hooks(node.type)
         ):

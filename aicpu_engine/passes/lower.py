@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from aicpu_engine.descriptors import INT64_MAX, OpDesc, TensorDesc
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.ir.editing import disconnect
-from aicpu_engine.ir.model import Model, Node, Resolution, Tensor
+from aicpu_engine.ir.model import GE, Model, Node, Resolution, Tensor
 from aicpu_engine.ops.hooks import Hooks
 from aicpu_engine.ops.lowering import Step, complete, lower
 from aicpu_engine.ops.mapping import Mapped, plain_attrs
@@ -19,7 +19,6 @@ from aicpu_engine.sizing.helpers import SHAPE_TYPE, UNKNOWN_SHAPE, has_unknown_d
 from aicpu_engine.sizing.op import DEPEND_SHAPE_RANGE
 
 _BY_RANGE = {UNKNOWN_SHAPE: True, SHAPE_TYPE: DEPEND_SHAPE_RANGE}
-_UNMAPPED = Resolution()
 
 
 def lower_framework_ops(model: Model, context: PassContext) -> None:
@@ -35,14 +34,31 @@ def lower_framework_ops(model: Model, context: PassContext) -> None:
                     continue
                 except AicpuError as error:
                     node.error = error
-            if not node.is_implicit:
-                node.resolution = _UNMAPPED
+            if node.domain == GE and not node.is_implicit and not node.error and role_of(node) not in STRUCTURAL:
+                _resolve_in_place(node, resolver)
+            elif not node.is_implicit:
+                node.resolution = Resolution(origin=node.origin)
                 if any(tensor.extent for tensor in node.outputs) and all(_fits_int64(t.desc) for t in node.outputs):
                     node.attrs = node.attrs | _BY_RANGE
             nodes.append(node)
         graph.nodes = nodes
     disconnect(*replaced)
     model.notes += resolver.tree.problems
+
+
+def _resolve_in_place(node: Node, resolver: Resolver) -> None:
+    """For a framework's node that already has GE's type. As with an unmapped one, its range is what sizes it."""
+    try:
+        step = _completed(node, resolver, was_inferred=True)
+        step.origin = node.origin
+        step.shape_type = step.shape_type if (step.shape_type or 0) >= DEPEND_SHAPE_RANGE else None
+        if not step.registration and node.type in ge.rules and not ge.rules[node.type].shape_type:
+            step.shape_type = None
+        op, node.resolution = _placed(step, resolver)
+    except AicpuError as error:
+        node.error = error
+    else:
+        _take(node, op)
 
 
 def _fits_int64(desc: TensorDesc) -> bool:
@@ -107,21 +123,26 @@ def resolve_ge_ops(model: Model, context: PassContext) -> None:
         if any(tensor.lacks_shape for tensor in node.outputs):
             continue
         try:
-            op, node.resolution = resolver.place(_completed(node, resolver), context.is_asked_to_resolve)
+            step = _completed(node, resolver, was_inferred=node.is_stale or node.is_uninferred)
+            op, node.resolution = resolver.place(step, context.is_asked_to_resolve)
         except AicpuError as error:
             node.error = error
             continue
-        node.attrs, node.input_descs = op.attrs, op.inputs
-        for tensor, desc in zip(node.outputs, op.outputs or (), strict=False):
-            if desc != tensor.desc:
-                tensor.desc = desc
-                tensor.extent = tensor.extent and tensor.extent._replace(max_elements=None)
-        for desc in (op.outputs or ())[len(node.outputs) :]:
-            node.add_output(desc)
+        _take(node, op)
     model.notes += resolver.tree.problems
 
 
-def _completed(node: Node, resolver: Resolver) -> Step:
+def _take(node: Node, op: OpDesc) -> None:
+    node.attrs, node.input_descs = op.attrs, op.inputs
+    for tensor, desc in zip(node.outputs, op.outputs or (), strict=False):
+        if desc != tensor.desc:
+            tensor.desc = desc
+            tensor.extent = tensor.extent and tensor.extent._replace(max_elements=None)
+    for desc in (op.outputs or ())[len(node.outputs) :]:
+        node.add_output(desc)
+
+
+def _completed(node: Node, resolver: Resolver, *, was_inferred: bool) -> Step:
     hooks, op = Hooks(resolver.registry, node.type), node.op
     sources = [*node.inputs, *[None] * len(op.inputs)]
     if hooks.registration or hooks.infers_descriptors:
@@ -132,7 +153,6 @@ def _completed(node: Node, resolver: Resolver) -> Step:
             for desc, source in zip(op.inputs, sources, strict=False)
         )
         op = replace(op, inputs=tuple(inputs))
-    was_inferred = node.is_stale or node.is_uninferred
     if was_inferred and node.is_inferred_by_plugin and hooks.has("update"):
         op = replace(op, outputs=None)  # `update` has changed them once already
     step = complete(op, hooks, infers=hooks.registration is not None or hooks.infers_descriptors)

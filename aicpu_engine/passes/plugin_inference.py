@@ -42,6 +42,7 @@ def infer_by_plugin(
         return complete(replace(node.op, inputs=tuple(descs), outputs=None), Hooks(registry, node.type)).op.outputs
 
     names = [desc.name for desc in node.input_descs] or [tensor.name if tensor else None for tensor in node.inputs]
+    names += [None] * (len(inputs) - len(names))
     descs = [describe(v).desc(name, v.layout) if v else OMITTED for v, name in zip(inputs, names, strict=False)]
     if (outputs := ask(descs)) is None:
         return None

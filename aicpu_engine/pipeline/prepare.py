@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from aicpu_engine.ir.model import Model
+from aicpu_engine.ir.model import TENSORFLOW, Model
 from aicpu_engine.passes.context import Pass, PassContext
 from aicpu_engine.passes.shape_options import ShapeLimits
 from aicpu_engine.passes.stage import mark_uninferred, needs_inference
@@ -42,8 +42,10 @@ def passes_for(model: Model, context: PassContext) -> Iterator[Pass]:
     else:
         from aicpu_engine.passes.inline import inline_functions
         from aicpu_engine.passes.lower import lower_framework_ops
+        from aicpu_engine.passes.tensorflow_functions import attach_functions
+        from aicpu_engine.passes.tensorflow_mapping import map_tensorflow_ops
 
-        yield inline_functions
+        yield from (attach_functions, map_tensorflow_ops) if model.format == TENSORFLOW else (inline_functions,)
         yield from _inference(model)
         yield lower_framework_ops
 

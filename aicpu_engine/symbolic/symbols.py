@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import inf
+from typing import Any
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.symbolic import dims
@@ -51,13 +52,20 @@ def varying_parts(value: Value) -> Iterator[Poly]:
     for item in (*(value.dims or ()), *(value.data or ()), value.max_elements):
         if isinstance(item, Poly):
             yield item
+    if held := value.contents:
+        yield from varying_parts(value.shaped(held.length))
+        yield from varying_parts(held.item) if held.item else ()
 
 
 def substituted(value: Value, replacements: Mapping[Atom, Dim]) -> Value:
     def replaced(item: object) -> object:
         return dims.substitute(item, replacements) if isinstance(item, Poly) else item
 
+    if held := value.contents:
+        length: Any = replaced(held.length)
+        held = held._replace(length=length, item=held.item and substituted(held.item, replacements))
     return value.replace(
+        contents=held,
         dims=value.dims and tuple(map(replaced, value.dims)),
         data=value.data and tuple(map(replaced, value.data)),
         max_elements=replaced(value.max_elements),

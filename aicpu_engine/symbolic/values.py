@@ -1,7 +1,7 @@
 """What is known of one tensor, and the vocabulary in which rules ask for it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -18,6 +18,19 @@ Shape = tuple[Dim, ...]
 _MAX_UNKNOWN_PARAMETERS = 1024
 
 
+class Contents(NamedTuple):
+    """The tensors in a TensorList or a TensorArray."""
+
+    length: Dim
+    item: "Value | None"  # what holds of each; None if nothing is written yet
+    is_ragged: bool = False  # they may differ in the dims that vary
+
+    def joined(self, other: "Contents") -> "Contents":
+        a, b = self.item or other.item, other.item or self.item
+        is_ragged = self.is_ragged or other.is_ragged or a != b
+        return Contents(symbolic.either(self.length, other.length), a and b and join(a, b), is_ragged)
+
+
 class Value(msgspec.Struct, frozen=True, cache_hash=True):
     """A tensor's dtype and dims, each a number or a dim that varies. `dims` is None where the rank is unknown.
 
@@ -30,6 +43,7 @@ class Value(msgspec.Struct, frozen=True, cache_hash=True):
     max_elements: "Dim | None" = None  # where the dims do not give the best limit
     is_sequence: bool = False
     layout: str | None = None  # GE's format of an input, such as "NCHW"
+    contents: Contents | None = None  # of the list that this tensor is the handle of
 
     @property
     def shape(self) -> Shape:
@@ -150,6 +164,8 @@ def join(a: Value, b: Value) -> Value:
     """Return what holds of a tensor that is one or the other."""
     if a == b:
         return a
+    if a.contents and b.contents and a.dims == b.dims:
+        return a.replace(contents=a.contents.joined(b.contents))
     dtype = b.dtype if a.dtype is DataType.DT_UNDEFINED else a.dtype
     if a.is_sequence and a.dims and b.dims:  # an empty sequence has no say in the shape of the tensors
         a, b = (x.replace(dims=(0, *y.shape[1:])) if x.dims == (0,) else x for x, y in ((a, b), (b, a)))

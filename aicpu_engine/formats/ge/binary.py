@@ -1,5 +1,6 @@
 """A binary ModelDef as a tree of fields, parsed by the protobuf runtime."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -8,26 +9,30 @@ from google.protobuf.message import DecodeError, Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from aicpu_engine.formats.ge.fields import Fields, damaged
-from aicpu_engine.formats.ge.schema import PASSED_OVER, READ
+from aicpu_engine.formats.ge.schema import PASSED_OVER, READ, Field
 
 _Field = descriptor_pb2.FieldDescriptorProto
 
 
-@cache
-def _model_class() -> type[Message]:
-    """Build the classes from our table. As proto2 they keep a zero that was written, as GE's oneof does."""
-    file = descriptor_pb2.FileDescriptorProto(name="ge.proto", package="ge", syntax="proto2")
-    for name, fields in READ.items():
+def message_classes(package: str, schema: Mapping[str, Mapping[str, Field]]) -> dict[str, type[Message]]:
+    """Build the classes from a table. As proto2 they keep a zero that was written, as a oneof does."""
+    file = descriptor_pb2.FileDescriptorProto(name=f"{package}.proto", package=package, syntax="proto2")
+    for name, fields in schema.items():
         message = file.message_type.add(name=name)
         for key, (number, kind, repeated) in fields.items():
             label = _Field.LABEL_REPEATED if repeated else _Field.LABEL_OPTIONAL
             field = message.field.add(name=key, number=number, label=label)
-            field.type = _Field.TYPE_MESSAGE if kind in READ else _Field.Type.Value(f"TYPE_{kind.upper()}")
-            if kind in READ:
-                field.type_name = f".ge.{kind}"
+            field.type = _Field.TYPE_MESSAGE if kind in schema else _Field.Type.Value(f"TYPE_{kind.upper()}")
+            if kind in schema:
+                field.type_name = f".{package}.{kind}"
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("ge.ModelDef"))
+    return {name: message_factory.GetMessageClass(pool.FindMessageTypeByName(f"{package}.{name}")) for name in schema}
+
+
+@cache
+def _model_class() -> type[Message]:
+    return message_classes("ge", READ)["ModelDef"]
 
 
 def parse_model(data: bytes) -> Fields:

@@ -32,9 +32,20 @@ def either_branch(branches: Sequence[list[Value]]) -> list[Value]:
     return [reduce(join, values) for values in zip(*branches, strict=True)]
 
 
-def carry(context: RuleContext, initial: Sequence[Value], trip: Trip, trips: Dim) -> tuple[list[Value], list[Value]]:
-    """Return what holds of the carried values after any number of trips, and the body's other outputs."""
+def carry(
+    context: RuleContext,
+    initial: Sequence[Value],
+    trip: Trip,
+    trips: "Dim | Callable[[], Dim]",
+    *,
+    repeats_last_trip: bool = False,
+) -> tuple[list[Value], list[Value]]:
+    """Return what holds of the carried values after any number of trips, and the body's other outputs.
+
+    A function for `trips` is called once the body has run on values that hold for any trip.
+    """
     start, changes, results = _loosen(initial, trip)
+    trips = trips() if callable(trips) else trips
     limits = {at: _limit(_dim_at(start, at), before, _dim_at(results, at), trips) for at, before in changes.items()}
     if None in limits.values():
         limits |= _by_trial(start, limits, trip, trips)
@@ -43,7 +54,7 @@ def carry(context: RuleContext, initial: Sequence[Value], trip: Trip, trips: Dim
         for (index, axis), limit in limits.items()
     }
     after = {at: found_at_run_time(0, dim) for at, dim in during.items()}  # a limit on these is none on the body
-    return _with(start, after), (trip(_with(start, during)) if during else results)[len(start) :]
+    return _with(start, after), (trip(_with(start, during)) if during or repeats_last_trip else results)[len(start) :]
 
 
 def stacked(value: Value, length: Dim, axis: int = 0) -> Value:

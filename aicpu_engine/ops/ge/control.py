@@ -1,9 +1,13 @@
-"""GE's ops that run subgraphs, and those that mark a graph's outputs."""
+"""GE's ops that branch, loop or run subgraphs, and those that mark a graph's outputs."""
 
-from aicpu_engine.ops.families.control import carry, either_branch, subgraph
+from functools import reduce
+
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.ops.families.control import either_branch, subgraph
+from aicpu_engine.ops.families.loops import run_loop
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import ge
-from aicpu_engine.symbolic.values import Value
+from aicpu_engine.symbolic.values import Value, join
 
 
 @ge.rule("NetOutput End", outputs="y*")
@@ -34,4 +38,25 @@ def loop(*inputs: Value, context: RuleContext) -> list[Value]:
         condition(state)
         return body(state)
 
-    return carry(context, inputs, trip, context.new_symbol("trips", "The number of trips", None))[0]
+    return run_loop(context, inputs, trip)
+
+
+@ge.rule("Enter RefEnter Exit RefExit NextIteration RefNextIteration LoopCond", shape_type=1)
+def forwarded(x: Value) -> Value:
+    return x
+
+
+@ge.rule("Switch RefSwitch", outputs="output_false output_true", shape_type=1)
+def switch(data: Value, pred: Value) -> list[Value]:
+    return [data, data]
+
+
+@ge.rule("_SwitchN", outputs="y*", shape_type=1)
+def switch_among(data: Value, output_index: Value, *, context: RuleContext) -> list[Value]:
+    return [data] * (context.output_count or 1)
+
+
+@ge.rule("Merge RefMerge", outputs="y value_index", shape_type=1)
+def merge(first: Value, *others: Value) -> list[Value]:
+    """At the head of a loop, the engine gives it one input: what holds of the carried value on any trip."""
+    return [reduce(join, others, first), Value(DataType.DT_INT32, ())]

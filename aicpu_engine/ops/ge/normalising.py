@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from aicpu_engine.dtypes import DataType
-from aicpu_engine.ops.families.elementwise import same_as_input
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.errors import CannotRunError

@@ -1,0 +1,1 @@
+"""TensorFlow's frozen graphs, binary and text."""
