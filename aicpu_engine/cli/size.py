@@ -43,7 +43,7 @@ Exit status: 0 all sized; 1 an op was refused; 2 unreadable input or wrong usage
 def size(files: tuple[str, ...], as_json: bool, as_csv: bool, **flags: Any) -> int:
     """Size the outputs of the ops in each FILE.
 
-    FILE holds descriptors, single-op JSON, an .om, .air or .onnx model, ATC's model JSON or a graph dump.
+    FILE holds descriptors, single-op JSON, an .om, .air, .onnx or frozen .pb model, ATC's model JSON or a graph dump.
     A folder stands for the files in it, and - for standard input.
     """
     if as_json and as_csv:

@@ -83,8 +83,8 @@ def _dynamic_port(keyword: str, given: Sequence[Any] | None) -> DynamicPort | No
     match given:
         case None:
             return None
-        case [str(), str()] | [str(), str(), bool()]:
-            return DynamicPort(*given)
+        case [str(port), str(attr), *rest] if rest in ([], [False], [True]):
+            return DynamicPort(port, attr, any(rest))
     reason = f'{keyword} is a port and the attr that counts it, as in ("x", "N"), not {quoted(given)}'
     raise AicpuError(ErrorCode.INVALID_VALUE, reason)
 

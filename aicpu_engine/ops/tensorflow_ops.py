@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.prototypes import tensorflow_types
 
 
@@ -12,11 +13,11 @@ def _pairs(text: str) -> dict[str, str]:
 
 # Beside the AICPU ops' twins, which the prototypes name.
 _TYPES = _pairs(
-    "Placeholder:Data PlaceholderV2:Data HostConst:Const Variable:VariableV2 AddV2:Add BatchMatMulV3:BatchMatMulV2 "
-    "FusedBatchNormV2:BatchNorm FusedBatchNormV3:BatchNorm DepthwiseConv2dNative:DepthwiseConv2D BiasAddV1:BiasAdd "
+    "Placeholder:Data PlaceholderV2:Data HostConst:Const Variable:VariableV2 AddV2:Add "
+    "FusedBatchNormV3:BatchNorm DepthwiseConv2dNative:DepthwiseConv2D BiasAddV1:BiasAdd "
     "DepthwiseConv2dNativeBackpropInput:DepthwiseConv2DBackpropInput Conv3DBackpropInputV2:Conv3DBackpropInput "
     "DepthwiseConv2dNativeBackpropFilter:DepthwiseConv2DBackpropFilter Conv3DBackpropFilterV2:Conv3DBackpropFilter "
-    "InTopKV2:InTopKExt2"
+    "InTopKV2:InTopKExt2 ArgMax:ArgMaxV2 FusedBatchNorm:FusedBatchNorm"
 )
 # GE's name for an attr, by TensorFlow's type.
 _ATTR_NAMES = {
@@ -27,6 +28,7 @@ _ATTR_NAMES = {
         "BatchMatMul BatchMatMulV2 BatchMatMulV3": "adj_x:adj_x1 adj_y:adj_x2",
         "Shape ShapeN Size": "out_type:dtype",
         "ArgMax ArgMin": "output_type:dtype",
+        "TopKV2": "index_type:indices_dtype",
         "Squeeze": "squeeze_dims:axis",
         "LeakyRelu": "alpha:negative_slope",
         "Multinomial": "output_dtype:dtype",
@@ -35,8 +37,26 @@ _ATTR_NAMES = {
 }
 # Where GE's default is not TensorFlow's. A graph may leave out an attr that has its default.
 _DEFAULTS: dict[str, dict[str, Any]] = {
-    "ReduceJoin": {"keep_dims": False},
+    op_type: {attr: default}
+    for op_types, attr, default in (
+        ("ReduceJoin", "keep_dims", False),
+        ("FusedBatchNorm FusedBatchNormV2", "is_training", True),
+        (
+            "ArgMax ArgMin NonDeterministicInts StatefulRandomBinomial StatelessRandomBinomial",
+            "dtype",
+            DataType.DT_INT64,
+        ),
+        ("StatelessRandomUniform StatelessRandomNormal StatelessTruncatedNormal", "dtype", DataType.DT_FLOAT),
+        ("StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2", "dtype", DataType.DT_UINT64),
+        ("ExtractJpegShape", "output_type", DataType.DT_INT32),
+        ("Lu", "output_idx_type", DataType.DT_INT32),
+        ("MaxPoolWithArgmax", "Targmax", DataType.DT_INT64),
+        ("RaggedRange", "Tsplits", DataType.DT_INT64),
+    )
+    for op_type in op_types.split()
 }
+# First versions, which TensorFlow has replaced. GE gives their names to ops with other inputs or outputs.
+REPLACED = frozenset(("SelfAdjointEig", "Conv3DBackpropInput", "Conv3DBackpropFilter", "TensorArray", "Stack"))
 
 # GE takes these ops' layouts from their inputs' formats. `=` stands for the `data_format` attr.
 _INPUT_FORMATS = {
@@ -65,7 +85,7 @@ def ge_type(op_type: str) -> str:
 
 def ge_attrs(op_type: str, attrs: Mapping[str, Any]) -> dict[str, Any]:
     names = _ATTR_NAMES.get(op_type, {})
-    converted = {names.get(name, name): value for name, value in {**_DEFAULTS.get(op_type, {}), **attrs}.items()}
+    converted = _DEFAULTS.get(op_type, {}) | {names.get(name, name): value for name, value in attrs.items()}
     if "=" in _INPUT_FORMATS.get(op_type, ()):
         converted.setdefault("data_format", "NDHWC" if "3D" in op_type else "NHWC")
     return converted

@@ -13,6 +13,7 @@ from aicpu_engine.ops.lowering import Step, complete, lower
 from aicpu_engine.ops.mapping import Mapped, plain_attrs
 from aicpu_engine.ops.resolver import Resolver
 from aicpu_engine.ops.roles import STRUCTURAL, role_of
+from aicpu_engine.ops.rule_holders import BuiltIn
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.passes.context import PassContext
 from aicpu_engine.sizing.helpers import SHAPE_TYPE, UNKNOWN_SHAPE, has_unknown_dim
@@ -51,9 +52,9 @@ def _resolve_in_place(node: Node, resolver: Resolver) -> None:
     try:
         step = _completed(node, resolver, was_inferred=True)
         step.origin = node.origin
-        step.shape_type = step.shape_type if (step.shape_type or 0) >= DEPEND_SHAPE_RANGE else None
-        if not step.registration and node.type in ge.rules and not ge.rules[node.type].shape_type:
-            step.shape_type = None
+        if not step.registration or isinstance(resolver.registry.get(node.type), BuiltIn):
+            shape_type = (ge.rules[node.type].shape_type or 0) if node.type in ge.rules else 0
+            step.registration, step.shape_type = None, shape_type if shape_type >= DEPEND_SHAPE_RANGE else None
         op, node.resolution = _placed(step, resolver)
     except AicpuError as error:
         node.error = error

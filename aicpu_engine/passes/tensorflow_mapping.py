@@ -13,7 +13,7 @@ from aicpu_engine.ops.declarations import Registration
 from aicpu_engine.ops.hooks import Hooks
 from aicpu_engine.ops.registry import Registry
 from aicpu_engine.ops.roles import Role, role_of
-from aicpu_engine.ops.tensorflow_ops import ge_attrs, ge_type, input_formats
+from aicpu_engine.ops.tensorflow_ops import REPLACED, ge_attrs, ge_type, input_formats
 from aicpu_engine.passes.context import PassContext
 from aicpu_engine.results import Notice, Origin
 from aicpu_engine.symbolic.values import Value
@@ -62,6 +62,8 @@ def _map(node: Node, model: Model, context: PassContext) -> None:
         if found.input_changes or hooks.has("parse") or hooks.has("expand"):
             return  # it is lowered as a descriptor, as a node of an ONNX model is
         node.type, node.origin = found.op_type, Origin(origin, TENSORFLOW, found.imply_type)
+    elif origin in REPLACED:
+        raise cannot_infer(f"TensorFlow has replaced this first version of {origin}; export the graph again")
     else:
         node.type, node.attrs = ge_type(origin), ge_attrs(origin, node.attrs)
         node.origin = Origin(origin, TENSORFLOW, "builtin") if node.type != origin else None
@@ -80,7 +82,7 @@ def _add_dynamic_ports(node: Node, found: Registration, max_outputs: int) -> Non
             raise cannot_infer(reason, "attrs", found.dynamic_input.attr)
         names = port_names(found.dynamic_input, count, [None] * (len(node.inputs) - count))
         node.input_descs = tuple(replace(UNKNOWN, name=name) for name in names)
-    if found.dynamic_output and (count := port_count(found.dynamic_output, node.attrs)) > max_outputs:
+    if found.dynamic_output and port_count(found.dynamic_output, node.attrs) > max_outputs:
         raise cannot_infer("it asks for more outputs than --max-ops allows", "attrs", found.dynamic_output.attr)
 
 

@@ -14,6 +14,7 @@ from aicpu_engine.ir.batch import Batch
 from aicpu_engine.ir.model import Model
 from aicpu_engine.ir.traversal import walk
 from aicpu_engine.limits import Limits
+from aicpu_engine.ops.roles import is_back_edge
 from aicpu_engine.passes.place import runs_on_aicpu
 from aicpu_engine.passes.shape_options import DimOption, ShapeLimits
 from aicpu_engine.pipeline import audit
@@ -89,7 +90,7 @@ def size_model(model: Model, options: Options) -> Report:
     """A GE graph is reported in file order, and a framework's model in the order in which it runs."""
     aicpu_only = model.is_placed and not options.all
     results: list[OpResult | Refusal] = []
-    for node in model.nodes() if model.states_shapes else walk(model):
+    for node in model.nodes() if model.states_shapes else walk(model, is_back_edge):
         # An op too damaged to show its placement is reported too.
         if not node.is_implicit and (not aicpu_only or node.lacks_outputs or runs_on_aicpu(node, model)):
             result = size_node(node, model, options)

@@ -35,8 +35,7 @@ class _Loop:
 
     def _seed_lists(self) -> None:
         """A list that is empty so far is taken to hold, from the start, what the first trip puts in it."""
-        state = [v.replace(data=None) if at in self._changing else v for at, v in enumerate(self._initial)]
-        results = self._results(state)
+        results = self._results(list(self._initial))
         for index, held in self._lists.items():
             if held.item is None and (written := results[index].contents):
                 self._lists[index] = held._replace(item=written.item)

@@ -102,8 +102,15 @@ def sorted_segments(x: Value, segment_ids: Value) -> Value:
     return x.shaped(max(ids, default=-1) + 1, *rest)
 
 
-@ge.rule("TopK TopKV2", outputs="values indices:int32", shape_type=1)
-def top_k(x: Value, k_: Value | None = None, *, dim: int = -1, k: int | None = None) -> list[Value]:
+@ge.rule("TopK TopKV2", outputs="values indices:indices_dtype", shape_type=1)
+def top_k(
+    x: Value,
+    k_: Value | None = None,
+    *,
+    dim: int = -1,
+    k: int | None = None,
+    indices_dtype: DataType = DataType.DT_INT32,
+) -> list[Value]:
     if x.dims is None:
         return [x.like()] * 2
     given = k_.as_dim() if k_ else None

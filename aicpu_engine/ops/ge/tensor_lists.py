@@ -30,7 +30,8 @@ def _reach(indices: Value) -> Dim:
     """The length that a list needs to have these indices."""
     if indices.data is None or not all(map(is_dim, indices.data)):
         return found_at_run_time(why="it is the highest index that is written")
-    return reduce(dims.maximum, [index + 1 for index in indices.data], 0)
+    lengths: list[Dim] = [0, *(index + 1 for index in indices.data)]
+    return reduce(dims.maximum, lengths)
 
 
 def _grown(length: Dim, indices: Value) -> Dim:
