@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.elementwise import same_as_input, unchanged
 from aicpu_engine.ops.ge.gathering import sorted_segments
-from aicpu_engine.ops.ge.matmuls import batch_matmul
 from aicpu_engine.ops.ge.random_numbers import drawn_as_dtype
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
@@ -31,11 +30,6 @@ ge.add(
 @ge.rule("NoOp ControlTrigger", shape_type=1)
 def no_outputs() -> list[Value]:
     return []
-
-
-@ge.rule("BatchMatMulV3", outputs="y:Tout", shape_type=1)
-def typed_matmul(x1: Value, x2: Value, *, Tout: DataType, adj_x1: bool = False, adj_x2: bool = False) -> Value:
-    return batch_matmul(x1, x2, adj_x1=adj_x1, adj_x2=adj_x2)
 
 
 @ge.rule("Bitcast", outputs="y:type", shape_type=1)

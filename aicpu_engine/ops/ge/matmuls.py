@@ -37,7 +37,7 @@ def matmul(
     return Value(_sum_dtype(x1), (rows, columns))
 
 
-@ge.rule("BatchMatMul BatchMatMulV2 BatchMatMulV3", shape_type=1)
+@ge.rule("BatchMatMul BatchMatMulV2", shape_type=1)
 def batch_matmul(
     x1: Value,
     x2: Value,
@@ -59,6 +59,14 @@ def batch_matmul(
         except CannotRunError as error:
             raise CannotRunError(error.reason, bias) from None
     return Value(_sum_dtype(x1), shape)
+
+
+@ge.rule("BatchMatMulV3", shape_type=1)
+def typed_batch_matmul(
+    x1: Value, x2: Value, *others: Value, adj_x1: bool = False, adj_x2: bool = False, Tout: DataType | None = None
+) -> Value:
+    """TensorFlow's op of this name states the result's dtype."""
+    return batch_matmul(x1, x2, *others[:1], adj_x1=adj_x1, adj_x2=adj_x2).like(Tout)
 
 
 @ge.rule("GEMM", shape_type=1)
