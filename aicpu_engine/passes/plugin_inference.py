@@ -1,6 +1,7 @@
 """Letting a plugin that is written for descriptors infer a node of a graph."""
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from math import inf
 
 from msgspec.structs import replace
@@ -41,8 +42,8 @@ def infer_by_plugin(
             return lower(op, registry, mapped.registration).outputs
         return complete(replace(node.op, inputs=tuple(descs), outputs=None), Hooks(registry, node.type)).op.outputs
 
-    names = [desc.name for desc in node.input_descs] or [tensor.name if tensor else None for tensor in node.inputs]
-    names += [None] * (len(inputs) - len(names))
+    ports = zip_longest(node.input_descs, node.inputs)
+    names = [(desc and desc.name) or (tensor and tensor.name) or None for desc, tensor in ports]
     descs = [describe(v).desc(name, v.layout) if v else OMITTED for v, name in zip(inputs, names, strict=False)]
     if (outputs := ask(descs)) is None:
         return None

@@ -141,7 +141,7 @@ def test_a_plugin_can_move_an_input_to_an_attr(registry):
 
 @pytest.mark.parametrize(("in_front", "names"), [(False, ["a:0", "x0", "x1"]), (True, ["x0", "x1", "c:0"])])
 def test_dynamic_inputs_are_counted_by_an_attr(registry, in_front, names):
-    seen = []
+    seen = set()
 
     @register_op("Joined", origin_types="TfJoined", dynamic_input=("x", "N", in_front), registry=registry)
     class Joined:
@@ -149,12 +149,12 @@ def test_dynamic_inputs_are_counted_by_an_attr(registry, in_front, names):
             return op.inputs[:1]
 
         def workspace(self, op):
-            seen.extend(desc.name for desc in op.inputs)
+            seen.add(tuple(desc.name for desc in op.inputs))
             return []
 
     ops = node("y", "TfJoined", *"abc", N="i: 2"), node("z", "TfJoined", "a", N="i: 2")
     assert list(refusals(sized(*map(placeholder, "abc"), *ops, registry=registry))) == ["z"]
-    assert seen == names
+    assert seen == {tuple(names)}
 
 
 def test_a_function_reads_a_plugins_outputs_by_name(registry):
