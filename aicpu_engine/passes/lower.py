@@ -52,10 +52,13 @@ def _resolve_in_place(node: Node, resolver: Resolver) -> None:
     try:
         step = _completed(node, resolver, was_inferred=True)
         step.origin = node.origin
-        if not step.registration or isinstance(resolver.registry.get(node.type), BuiltIn):
+        rules = resolver.registry.get(node.type)
+        if rules is None or isinstance(rules, BuiltIn) or type(rules) is object:  # no plugin gives it a shape type
             shape_type = (ge.rules[node.type].shape_type or 0) if node.type in ge.rules else 0
             step.registration, step.shape_type = None, shape_type if shape_type >= DEPEND_SHAPE_RANGE else None
         op, node.resolution = _placed(step, resolver)
+        if resolver.tree.is_empty and not step.registration:  # no op needs telling that it has no kernel
+            node.resolution = replace(node.resolution, notes=step.notes)
     except AicpuError as error:
         node.error = error
     else:

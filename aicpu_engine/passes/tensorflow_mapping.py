@@ -38,6 +38,8 @@ _CONTENTS_NOT_COUNTED = Notice(
 
 
 def map_tensorflow_ops(model: Model, context: PassContext) -> None:
+    root = model.graphs[0]
+    root.nodes = [node for node in root.nodes if not _is_left_by_freezing(node)]
     types = {node.type for node in model.nodes()}
     for node in model.nodes():
         if node.domain == TENSORFLOW:
@@ -49,6 +51,12 @@ def map_tensorflow_ops(model: Model, context: PassContext) -> None:
         model.notes.append(_NOT_FROZEN)
     if any(op_type.startswith(("TensorArray", "TensorList", "StackPush")) for op_type in types):
         model.notes.append(_CONTENTS_NOT_COUNTED)
+
+
+def _is_left_by_freezing(node: Node) -> bool:
+    """TensorFlow 2 adds these inputs when it turns a While into a cycle. Nothing feeds or reads them."""
+    is_named = node.type == "Placeholder" and node.name.startswith("unused_control_flow_input")
+    return is_named and not node.inputs and not node.outputs
 
 
 def _map(node: Node, model: Model, context: PassContext) -> None:

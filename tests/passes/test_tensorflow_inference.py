@@ -103,6 +103,20 @@ def test_calls_that_multiply_meet_the_limit():
         sized(placeholder("x"), node("y", "f0", "x"), *twice, max_ops=1000)
 
 
+def test_dynamic_ops_are_sized_by_range_and_leftover_inputs_are_dropped():
+    ops = node("y", "SelectV2", "p", "x", "x"), node("z", "Identity", "y"), node("s", "Shape", "z")
+    inputs = placeholder("x", -1), placeholder("p", dtype="BOOL"), placeholder("unused_control_flow_input_1", -1)
+    report = sized(*inputs, *ops, dim="x.0=1~8")
+    assert {key: out.size for key, out in tensors(report).items()} == {
+        "x:0": 32,
+        "p:0": 1,
+        "y:0": 32,
+        "z:0": 32,
+        "s:0": 4,
+    }
+    assert [code for result in report.results for code in codes(result)] == []
+
+
 def test_a_stack_says_why_it_has_no_bound():
     kind = {"elem_type": "type: DT_FLOAT"}
     report = sized(const("n", "int_val: 4"), node("s", "StackV2", "n", **kind), node("y", "StackPopV2", "s", **kind))
