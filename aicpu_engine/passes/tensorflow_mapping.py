@@ -39,7 +39,9 @@ _CONTENTS_NOT_COUNTED = Notice(
 
 def map_tensorflow_ops(model: Model, context: PassContext) -> None:
     root = model.graphs[0]
-    root.nodes = [node for node in root.nodes if not _is_left_by_freezing(node)]
+    kept = [node for node in root.nodes if not _is_left_by_freezing(node)]
+    model.op_count -= len(root.nodes) - len(kept)
+    root.nodes = kept
     types = {node.type for node in model.nodes()}
     for node in model.nodes():
         if node.domain == TENSORFLOW:
