@@ -7,19 +7,19 @@ from msgspec.structs import replace
 from aicpu_engine.descriptors import INT64_MAX, OpDesc, TensorDesc
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.ir.editing import disconnect
-from aicpu_engine.ir.model import Model, Node, Resolution, Tensor
+from aicpu_engine.ir.model import GE, Model, Node, Resolution, Tensor
 from aicpu_engine.ops.hooks import Hooks
 from aicpu_engine.ops.lowering import Step, complete, lower
 from aicpu_engine.ops.mapping import Mapped, plain_attrs
 from aicpu_engine.ops.resolver import Resolver
 from aicpu_engine.ops.roles import STRUCTURAL, role_of
+from aicpu_engine.ops.rule_holders import BuiltIn
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.passes.context import PassContext
 from aicpu_engine.sizing.helpers import SHAPE_TYPE, UNKNOWN_SHAPE, has_unknown_dim
 from aicpu_engine.sizing.op import DEPEND_SHAPE_RANGE
 
 _BY_RANGE = {UNKNOWN_SHAPE: True, SHAPE_TYPE: DEPEND_SHAPE_RANGE}
-_UNMAPPED = Resolution()
 
 
 def lower_framework_ops(model: Model, context: PassContext) -> None:
@@ -35,14 +35,34 @@ def lower_framework_ops(model: Model, context: PassContext) -> None:
                     continue
                 except AicpuError as error:
                     node.error = error
-            if not node.is_implicit:
-                node.resolution = _UNMAPPED
+            if node.domain == GE and not node.is_implicit and not node.error and role_of(node) not in STRUCTURAL:
+                _resolve_in_place(node, resolver)
+            elif not node.is_implicit:
+                node.resolution = Resolution(origin=node.origin)
                 if any(tensor.extent for tensor in node.outputs) and all(_fits_int64(t.desc) for t in node.outputs):
                     node.attrs = node.attrs | _BY_RANGE
             nodes.append(node)
         graph.nodes = nodes
     disconnect(*replaced)
     model.notes += resolver.tree.problems
+
+
+def _resolve_in_place(node: Node, resolver: Resolver) -> None:
+    """For a framework's node that already has GE's type. As with an unmapped one, its range is what sizes it."""
+    try:
+        step = _completed(node, resolver, was_inferred=True)
+        step.origin = node.origin
+        rules = resolver.registry.get(node.type)
+        if rules is None or isinstance(rules, BuiltIn) or type(rules) is object:  # no plugin gives it a shape type
+            shape_type = (ge.rules[node.type].shape_type or 0) if node.type in ge.rules else 0
+            step.registration, step.shape_type = None, shape_type if shape_type >= DEPEND_SHAPE_RANGE else None
+        op, node.resolution = _placed(step, resolver)
+        if resolver.tree.is_empty and not step.registration:  # no op needs telling that it has no kernel
+            node.resolution = replace(node.resolution, notes=step.notes)
+    except AicpuError as error:
+        node.error = error
+    else:
+        _take(node, op)
 
 
 def _fits_int64(desc: TensorDesc) -> bool:
@@ -107,21 +127,26 @@ def resolve_ge_ops(model: Model, context: PassContext) -> None:
         if any(tensor.lacks_shape for tensor in node.outputs):
             continue
         try:
-            op, node.resolution = resolver.place(_completed(node, resolver), context.is_asked_to_resolve)
+            step = _completed(node, resolver, was_inferred=node.is_stale or node.is_uninferred)
+            op, node.resolution = resolver.place(step, context.is_asked_to_resolve)
         except AicpuError as error:
             node.error = error
             continue
-        node.attrs, node.input_descs = op.attrs, op.inputs
-        for tensor, desc in zip(node.outputs, op.outputs or (), strict=False):
-            if desc != tensor.desc:
-                tensor.desc = desc
-                tensor.extent = tensor.extent and tensor.extent._replace(max_elements=None)
-        for desc in (op.outputs or ())[len(node.outputs) :]:
-            node.add_output(desc)
+        _take(node, op)
     model.notes += resolver.tree.problems
 
 
-def _completed(node: Node, resolver: Resolver) -> Step:
+def _take(node: Node, op: OpDesc) -> None:
+    node.attrs, node.input_descs = op.attrs, op.inputs
+    for tensor, desc in zip(node.outputs, op.outputs or (), strict=False):
+        if desc != tensor.desc:
+            tensor.desc = desc
+            tensor.extent = tensor.extent and tensor.extent._replace(max_elements=None)
+    for desc in (op.outputs or ())[len(node.outputs) :]:
+        node.add_output(desc)
+
+
+def _completed(node: Node, resolver: Resolver, *, was_inferred: bool) -> Step:
     hooks, op = Hooks(resolver.registry, node.type), node.op
     sources = [*node.inputs, *[None] * len(op.inputs)]
     if hooks.registration or hooks.infers_descriptors:
@@ -132,7 +157,6 @@ def _completed(node: Node, resolver: Resolver) -> Step:
             for desc, source in zip(op.inputs, sources, strict=False)
         )
         op = replace(op, inputs=tuple(inputs))
-    was_inferred = node.is_stale or node.is_uninferred
     if was_inferred and node.is_inferred_by_plugin and hooks.has("update"):
         op = replace(op, outputs=None)  # `update` has changed them once already
     step = complete(op, hooks, infers=hooks.registration is not None or hooks.infers_descriptors)
