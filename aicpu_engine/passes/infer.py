@@ -212,7 +212,10 @@ class _Engine:
         if not self._model.is_compiled and may_be_uninferred(node) and any(v.dims for v in values[: len(node.outputs)]):
             mark_as_uninferred(node)
         found = [*values, *[None] * len(node.outputs)]
-        return [stated.reconciled(tensor, value, inputs) for tensor, value in zip(node.outputs, found, strict=False)]
+        return [
+            stated.reconciled(tensor, value, inputs, node in self._faults)
+            for tensor, value in zip(node.outputs, found, strict=False)
+        ]
 
     def _refuse(self, node: Node, error: AicpuError) -> None:
         if error.code in _ENDS_THE_FILE and not error.path:

@@ -124,7 +124,9 @@ def _in_layout(value: Value, layout: str | None) -> Value:
     return value
 
 
-def reconciled(tensor: Tensor, inferred: Value | None, inputs: Sequence[Value | None]) -> Value:
+def reconciled(
+    tensor: Tensor, inferred: Value | None, inputs: Sequence[Value | None], is_refused: bool = False
+) -> Value:
     """Return what holds of an output, from the file and from the rule, if there is one."""
     node, desc = tensor.producer, tensor.desc
     if inferred is not None and inferred.dtype is DataType.DT_UNDEFINED:
@@ -134,7 +136,7 @@ def reconciled(tensor: Tensor, inferred: Value | None, inputs: Sequence[Value | 
     if node.is_stale or tensor.lacks_shape:
         if inferred is not None:
             return inferred if tensor.lacks_shape or inferred.dtype is desc.dtype else inferred.like(desc.dtype)
-        return _of_unknown_rank(desc, inputs, "has no inferred shape" if node.error else "has no rule for its shape")
+        return _of_unknown_rank(desc, inputs, "is refused" if node.error or is_refused else "has no rule for its shape")
     stated = stated_value(desc, inputs)
     if inferred is None or inferred.dtype is not desc.dtype:
         inferred = inferred and inferred.like(desc.dtype)
