@@ -10,6 +10,7 @@ from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.passes.shape_options import ShapeLimits
 from aicpu_engine.pipeline.options import Options
 from aicpu_engine.pipeline.plan import Question
+from aicpu_engine.target import Target
 from aicpu_engine.text import quoted, suggestion
 
 _BOOLS = {
@@ -37,14 +38,18 @@ _SHAPES: Parameters = {
     "input_shape": ({"type": "string"}, "Limits on a model's inputs, as for ATC: `ids:1~8,1~512`."),
     "dim": ({"type": "array", "items": {"type": "string"}}, "A limit on a dim by its name: `batch=1~8`."),
 }
+_TARGET: Parameters = {
+    "soc_version": ({"type": "string"}, "The chip to compile for, as for ATC: `Ascend310B4`."),
+    "precision_mode": ({"type": "string"}, "As for ATC. The default is `force_fp16`."),
+}
 _QUESTIONS: Parameters = {
     "budget": ({"type": "string"}, "A size such as `24GiB`. The answer's `budget.fits` says whether it is met."),
     "fit": ({"type": "string"}, "The dim whose largest value within the budget is wanted."),
     "dynamic_batch_size": ({"type": "string"}, "Gears, as for ATC: `1,2,4`."),
     "dynamic_dims": ({"type": "string"}, "Gears, as for ATC: `1,16;2,32`."),
 }
-FILE: Parameters = {**SIZE, **_SHAPES}
-MEMORY: Parameters = {"resolve": SIZE["resolve"], **_SHAPES, **_QUESTIONS}
+FILE: Parameters = {**SIZE, **_SHAPES, **_TARGET}
+MEMORY: Parameters = {"resolve": SIZE["resolve"], **_SHAPES, **_TARGET, **_QUESTIONS}
 
 
 def read_options(request: Request, known: Parameters, defaults: Options) -> Options:
@@ -60,7 +65,8 @@ def read_question(request: Request, defaults: Options) -> tuple[Options, Questio
 
 def _options(given: dict[str, Any], defaults: Options) -> Options:
     shapes = ShapeLimits.parse(given.pop("input_shape", None), given.pop("dim", None))
-    return replace(defaults, shapes=shapes, **given)
+    target = Target.parse(given.pop("soc_version", None), given.pop("precision_mode", None))
+    return replace(defaults, shapes=shapes, target=target, **given)
 
 
 def _parameters(request: Request, known: Parameters) -> dict[str, Any]:

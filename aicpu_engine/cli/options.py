@@ -8,6 +8,7 @@ import click
 from aicpu_engine.limits import Limits
 from aicpu_engine.passes.shape_options import ShapeLimits
 from aicpu_engine.pipeline.options import Installation, Options
+from aicpu_engine.target import Target
 from aicpu_engine.text import binary_size
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -49,6 +50,10 @@ def installation_options(command: Command) -> Command:
 def reading_options(command: Command) -> Command:
     """Add the flags that `read_options` takes."""
     command = installation_options(limit_options(*FILE_LIMITS)(command))
+    text = "As for ATC [default: force_fp16]."
+    command = click.option("--precision-mode", "--precision_mode", metavar="MODE", help=text)(command)
+    text = "The chip to compile for, as in Ascend310B4. With an OPP tree, each op gets its engine."
+    command = click.option("--soc-version", "--soc_version", metavar="SOC", help=text)(command)
     text = "Limit a dim of a model by its name, as in batch=1~8. May be repeated."
     command = click.option("--dim", metavar="NAME=MIN~MAX", multiple=True, help=text)(command)
     text = """Limit a model's inputs as ATC does: "ids:1~8,1~512;mask:1~8,1~512"."""
@@ -59,4 +64,6 @@ def reading_options(command: Command) -> Command:
 def read_options(opp_path: str | None, catalogue: tuple[str, ...], plugin: tuple[str, ...], **flags: Any) -> Options:
     limits = Limits.load(**{name: flags.pop(name) for name in FILE_LIMITS})
     shapes = ShapeLimits.parse(";".join(flags.pop("input_shape")), flags.pop("dim"))
-    return Options(limits=limits, shapes=shapes, installation=Installation(opp_path, catalogue, plugin), **flags)
+    target = Target.parse(flags.pop("soc_version"), flags.pop("precision_mode"))
+    installation = Installation(opp_path, catalogue, plugin)
+    return Options(limits=limits, shapes=shapes, target=target, installation=installation, **flags)

@@ -19,6 +19,7 @@ class Inventory:
     def __init__(self, model: Model, schedule: Schedule) -> None:
         self.tensors: list[PlannedTensor] = []
         self.unbounded: dict[str, tuple[str, ...]] = {}  # each with its origins
+        self.planned: dict[Tensor, PlannedTensor] = {}
         self.weights = 0
         self.ends: dict[int, int] = {}  # for each model that records offsets, where its own layout ends
         self.faults: list[Notice] = []
@@ -116,6 +117,7 @@ class Inventory:
             tensor.recorded_offset, tensor.origins = output.recorded_offset, origins
             tensor.at_run_time = self._is_laid_out and role is not Role.INPUT and _is_outside_layout(output, size)
             tensor.warnings = (*notes.get(None, ()), *notes.get(output.index, ()))
+            self.planned[output] = tensor
             self.tensors.append(tensor)
         if role is not Role.CLEARER:
             self._add_workspaces(node, is_aicpu)

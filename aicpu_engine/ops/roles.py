@@ -37,6 +37,11 @@ def role_of(node: Node) -> Role:
     return _GE_ROLES.get(node.type) or (Role.VIEW if node.attrs.get("reference") else Role.COMPUTE)
 
 
+def is_constant(node: Node) -> bool:
+    """A weight that is no variable."""
+    return role_of(node) is Role.WEIGHT and not node.type.startswith("Variable")
+
+
 def is_back_edge(node: Node) -> bool:
     return role_of(node) is Role.BACK_EDGE
 

@@ -10,6 +10,7 @@ import msgspec
 from aicpu_engine.files import FilePath
 from aicpu_engine.limits import Limits
 from aicpu_engine.passes.shape_options import ShapeLimits
+from aicpu_engine.target import Target
 
 if TYPE_CHECKING:
     from aicpu_engine.ops import Registry
@@ -65,3 +66,4 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     all: bool = False
     resolve: bool = False
     shapes: ShapeLimits = ShapeLimits()
+    target: Target = Target()

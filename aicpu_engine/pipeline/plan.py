@@ -21,6 +21,7 @@ from aicpu_engine.pipeline.gears import Gears, parse_gears
 from aicpu_engine.pipeline.options import FilePaths, Installation, LimitKeywords, Options
 from aicpu_engine.pipeline.prepare import prepare
 from aicpu_engine.pipeline.size import naming
+from aicpu_engine.target import Target
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -66,6 +67,8 @@ def plan_memory(
     resolve: bool = False,
     input_shape: str | None = None,
     dim: DimOption = None,
+    soc_version: str | None = None,
+    precision_mode: str | None = None,
     opp_path: FilePath | None = None,
     catalogue: FilePaths = None,
     plugin: FilePaths = None,
@@ -77,7 +80,13 @@ def plan_memory(
     Raises AicpuError if the file cannot be read or an option is wrong.
     """
     shapes, installation = ShapeLimits.parse(input_shape, dim), Installation(opp_path, catalogue, plugin, registry)
-    options = Options(limits=Limits.load(**limits), installation=installation, resolve=resolve, shapes=shapes)
+    options = Options(
+        limits=Limits.load(**limits),
+        installation=installation,
+        resolve=resolve,
+        shapes=shapes,
+        target=Target.parse(soc_version, precision_mode),
+    )
     return plan_source(source, options, Question.parse(shapes, budget, fit, dynamic_batch_size, dynamic_dims))
 
 

@@ -24,6 +24,7 @@ from aicpu_engine.pipeline.options import FilePaths, Installation, LimitKeywords
 from aicpu_engine.pipeline.prepare import prepare
 from aicpu_engine.pipeline.tally import Tally
 from aicpu_engine.results import OpResult, Refusal, Report
+from aicpu_engine.target import Target
 from aicpu_engine.text import printable
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ def size_file(
     resolve: bool = False,
     input_shape: str | None = None,
     dim: DimOption = None,
+    soc_version: str | None = None,
+    precision_mode: str | None = None,
     opp_path: FilePath | None = None,
     catalogue: FilePaths = None,
     plugin: FilePaths = None,
@@ -61,6 +64,7 @@ def size_file(
         all=all,
         resolve=resolve,
         shapes=ShapeLimits.parse(input_shape, dim),
+        target=Target.parse(soc_version, precision_mode),
     )
     return size_source(source, options)
 
