@@ -4,7 +4,7 @@ from collections.abc import Mapping, MutableMapping
 
 from msgspec.structs import replace
 
-from aicpu_engine.ir.model import Graph, Model, Node, Tensor
+from aicpu_engine.ir.model import Graph, Model, Node, Tensor, Use
 
 Copies = MutableMapping[Tensor, Tensor | None]
 
@@ -77,3 +77,14 @@ def copy_model(model: Model) -> Model:
             copy.outputs = [tensor and copies[tensor] for tensor in root.outputs]
             graphs |= inner
     return replace(model, graphs=[graphs[graph] for graph in model.graphs], notes=list(model.notes))
+
+
+def relink(model: Model) -> None:
+    """List every tensor's uses anew, after a pass has set many nodes' inputs directly."""
+    for node in model.nodes():
+        for tensor in node.outputs:
+            tensor.uses = []
+    for node in model.nodes():
+        for port, source in enumerate(node.inputs):
+            if source:
+                source.uses.append(Use(node, port))

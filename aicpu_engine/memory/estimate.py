@@ -1,10 +1,38 @@
 """The memory that ATC would give a graph."""
 
+from collections import Counter
+from collections.abc import Callable
+from math import ceil, prod
 from typing import NamedTuple
 
-from aicpu_engine.ir.model import Model
-from aicpu_engine.memory.records import Share
-from aicpu_engine.target import Target
+from aicpu_engine.ir.editing import copy_model
+from aicpu_engine.ir.model import Model, Node, Tensor
+from aicpu_engine.memory.block_reuse import pool_size
+from aicpu_engine.memory.blocks import BLOCK, block
+from aicpu_engine.memory.lifetimes import Inventory
+from aicpu_engine.memory.placement import Block, live_bytes
+from aicpu_engine.memory.records import PlannedTensor, Share
+from aicpu_engine.memory.schedule import make_schedule
+from aicpu_engine.ops.roles import Role, is_constant, role_of, viewed_input
+from aicpu_engine.passes.fold import fold_constants
+from aicpu_engine.passes.fuse import fuse_ops
+from aicpu_engine.passes.largest import take_largest_shapes
+from aicpu_engine.passes.layout import pad_layouts
+from aicpu_engine.passes.precision import narrow_floats
+from aicpu_engine.passes.safe_bytes import safe_sizes
+from aicpu_engine.passes.views import share_views
+from aicpu_engine.target import DEFAULT_SOC, FORCE_FP16, KEEP_DTYPES, Target
+
+COMPILER_PASSES: tuple[Callable[[Model, Target], None], ...] = (
+    fold_constants,
+    take_largest_shapes,
+    narrow_floats,
+    share_views,
+    pad_layouts,
+    fuse_ops,
+)
+# The margins make up for an estimate of 0.80 times the real work memory, and of 0.98 times the real weights.
+_WORK_MARGIN, _WEIGHT_MARGIN = 0.25, 0.02
 
 
 class Estimate(NamedTuple):
@@ -18,4 +46,75 @@ class Estimate(NamedTuple):
 
 def estimate(model: Model, target: Target) -> Estimate:
     """The model must be connected and not compiled. It stays as it is."""
-    raise NotImplementedError
+    compiled = copy_model(model)
+    for step in COMPILER_PASSES:
+        step(compiled, target)
+    schedule = make_schedule(compiled)
+    inventory = Inventory(compiled, schedule)
+    reserved = {id(inventory.planned[t]): t for t in _never_reused(compiled, target) if t in inventory.planned}
+    pooled = [tensor for tensor in inventory.tensors if id(tensor) not in reserved]
+    blocks = [Block(tensor.size, tensor.first, tensor.last) for tensor in pooled]
+    held = [inventory.planned[tensor] for tensor in reserved.values()]
+    work = pool_size(blocks) + sum(tensor.size for tensor in held)
+    weights = _weight_size(compiled)
+
+    live = live_bytes(blocks, max(len(schedule.ops), 1))
+    peak = live.index(max(live))
+    held += (tensor for tensor in pooled if tensor.first <= peak <= tensor.last)
+    names = {id(planned): tensor.name for tensor, planned in inventory.planned.items()}
+    margin = block(ceil(work * _WORK_MARGIN + weights * _WEIGHT_MARGIN))
+    by_tensor = _shares(held, lambda tensor: (names.get(id(tensor), tensor.name),))
+    return Estimate(
+        work, weights, margin, by_tensor, _shares(held, lambda tensor: tensor.origins), _assumptions(target)
+    )
+
+
+def _never_reused(model: Model, target: Target) -> list[Tensor]:
+    """Return the model's inputs and outputs, and the blocks that are filled with zeros before each run."""
+    tensors: list[Tensor] = []
+    for graph in (graph for graph in model.graphs if graph.owner is None):
+        tensors += (tensor for node in graph.nodes if role_of(node) is Role.INPUT for tensor in node.outputs)
+        tensors += map(_owner_of_memory, filter(None, graph.outputs))
+    # TransData leaves padding unwritten: on the Ascend310 that of a matrix, and on later chips that of a filter.
+    cleared = "FRACTAL_NZ" if target.family == "ascend310" else "FRACTAL_Z"
+    copies = (node for node in model.nodes() if node.type == "TransData" and node.outputs and node.inputs)
+    return tensors + [node.outputs[0] for node in copies if node.outputs[0].desc.format == cleared and _grows(node)]
+
+
+def _grows(node: Node) -> bool:
+    source = node.inputs[0]
+    return source is not None and prod(node.outputs[0].desc.shape) > prod(source.desc.shape)
+
+
+def _owner_of_memory(tensor: Tensor) -> Tensor:
+    seen = {tensor}
+    while (source := viewed_input(tensor)) and source not in seen:
+        seen.add(tensor := source)
+    return tensor
+
+
+def _weight_size(model: Model) -> int:
+    """GE's weights start after one block and end with another. Equal constants are stored once, and unread ones never."""
+    results = {tensor for graph in model.graphs for tensor in graph.outputs}
+    sizes: dict[object, int] = {}
+    for node in filter(is_constant, model.nodes()):
+        for tensor, size in zip(node.outputs, safe_sizes(node, on_aicpu=False), strict=True):
+            if tensor.uses or tensor in results:
+                is_known = tensor.value and tensor.value.is_constant
+                sizes[(tensor.value, size) if is_known else tensor] = block(size or 0)
+    return sum(sizes.values()) + 2 * BLOCK if sizes else 0
+
+
+def _shares(tensors: list[PlannedTensor], names_of: Callable[[PlannedTensor], tuple[str, ...]]) -> list[Share]:
+    sizes: Counter[str] = Counter()
+    for tensor in tensors:
+        sizes.update(dict.fromkeys(names_of(tensor), tensor.size))
+    return [Share(name, size) for name, size in sizes.most_common()]
+
+
+def _assumptions(target: Target) -> str:
+    soc = target.soc_version or f"an {DEFAULT_SOC} (assumed; give --soc-version)"
+    text = f"This is an estimate of what ATC makes for {soc}, with {target.precision_mode}."
+    if target.precision_mode not in (FORCE_FP16, KEEP_DTYPES):
+        text += " That mode chooses op by op and no compiled file shows how, so float32 is kept throughout."
+    return text

@@ -1,10 +1,11 @@
 """What follows from constants and static shapes is computed by the compiler, and becomes a weight or vanishes."""
 
 from aicpu_engine.ir.editing import disconnect
-from aicpu_engine.ir.model import Model, Node, Tensor
+from aicpu_engine.ir.model import GE, Model, Node, Tensor
 from aicpu_engine.ir.traversal import walk
 from aicpu_engine.ops.roles import Role, is_constant, role_of
 from aicpu_engine.ops.traits import Trait, trait_of
+from aicpu_engine.target import Target
 
 
 def folded_nodes(model: Model) -> set[Node]:
@@ -31,9 +32,9 @@ def _is_static(tensor: Tensor) -> bool:
     return not tensor.lacks_shape and min(tensor.desc.shape, default=0) >= 0
 
 
-def fold_constants(model: Model) -> None:
+def fold_constants(model: Model, target: Target) -> None:
     """Make each folded op a constant. What only such ops read then has no uses."""
     folded = folded_nodes(model)
     disconnect(*folded)
     for node in folded:
-        node.domain, node.type, node.inputs, node.input_descs = "", "Const", [], ()
+        node.domain, node.type, node.inputs, node.input_descs = GE, "Const", [], ()
