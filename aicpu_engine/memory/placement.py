@@ -1,14 +1,16 @@
 """Giving each block an offset, so that blocks that are live at the same time never overlap."""
 
 import random
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 _MAX_BLOCKS_TO_REORDER = 500
 _SHUFFLES = 12
+_REPAIRS = 4
 _MAX_GAPS_SKIPPED = 48
+_MAX_CROSSINGS = 64
 
 
 class Block(NamedTuple):
@@ -28,16 +30,35 @@ def live_bytes(blocks: Sequence[Block], ops: int) -> list[int]:
 def place(blocks: Sequence[Block], ops: int) -> list[int]:
     """Return the offsets of the best order tried. Each block takes the lowest address that is free for its life."""
     goal = max(live_bytes(blocks, ops), default=0)
-    best: tuple[int, list[int]] | None = None
+    tried = []
     for order in _orders(blocks):
-        space, offsets = _Space(ops), [0] * len(blocks)
-        for index in order:
-            offsets[index] = space.take(*blocks[index]) if blocks[index].size else 0
-        end = max((offset + block.size for offset, block in zip(offsets, blocks, strict=True)), default=0)
-        best = (end, offsets) if best is None or end < best[0] else best
-        if end <= goal:
-            break
-    return best[1] if best else []
+        tried.append(_lay_out(blocks, ops, order))
+        if tried[-1].end <= goal:
+            return tried[-1].offsets
+
+    layout = min(tried, key=lambda layout: layout.end)
+    for _ in range(_REPAIRS):
+        # The blocks that ended above the lower bound choose first next time.
+        fits = [offset + block.size <= goal for offset, block in zip(layout.offsets, blocks, strict=True)]
+        layout = _lay_out(blocks, ops, sorted(layout.order, key=fits.__getitem__))
+        if layout.end <= goal:
+            return layout.offsets
+        tried.append(layout)
+    return min(tried, key=lambda layout: layout.end).offsets
+
+
+class _Layout(NamedTuple):
+    order: list[int]
+    offsets: list[int]
+    end: int
+
+
+def _lay_out(blocks: Sequence[Block], ops: int, order: list[int]) -> _Layout:
+    space, offsets = _Space(ops), [0] * len(blocks)
+    for index in order:
+        offsets[index] = space.take(*blocks[index]) if blocks[index].size else 0
+    end = max((offset + block.size for offset, block in zip(offsets, blocks, strict=True)), default=0)
+    return _Layout(order, offsets, end)
 
 
 def _orders(blocks: Sequence[Block]) -> Iterator[list[int]]:
@@ -45,12 +66,58 @@ def _orders(blocks: Sequence[Block]) -> Iterator[list[int]]:
         return sorted(range(len(blocks)), key=lambda index: (-weights[index], blocks[index].first))
 
     yield by([size for size, _, _ in blocks])
+    yield _from_both_ends(blocks)
     if len(blocks) <= _MAX_BLOCKS_TO_REORDER:
         yield by([size * (last - first + 1) for size, first, last in blocks])
         yield by([0] * len(blocks))
         rng = random.Random(0)
         for _ in range(_SHUFFLES):
             yield by([size * rng.uniform(1, 3) for size, _, _ in blocks])
+
+
+def _from_both_ends(blocks: Sequence[Block]) -> list[int]:
+    """Order the blocks as two stacks, one that grows up from the bottom and one that grows down from the top.
+
+    Two lives cross if they overlap and neither holds the other. A stack in which none cross has no holes, so the layout
+    meets the lower bound whenever all that cross can be kept apart, as in a chain.
+    """
+    by_start = [index for index, block in enumerate(blocks) if block.size]
+    by_start.sort(key=lambda index: (blocks[index].first, -blocks[index].last))
+    is_top = _sides(_crossings([blocks[index] for index in by_start]))
+    bottom = [index for index, side in zip(by_start, is_top, strict=True) if not side]
+    top = [index for index, side in zip(by_start, is_top, strict=True) if side]
+    return bottom + top[::-1]
+
+
+def _crossings(by_start: Sequence[Block]) -> list[list[int]]:
+    """For each block, those that it crosses. The count is limited, since all pairs may cross."""
+    crossings: list[list[int]] = [[] for _ in by_start]
+    live: list[int] = []
+    started = 0
+    for ending in sorted(range(len(by_start)), key=lambda index: (by_start[index].last, -index)):
+        while started < len(by_start) and by_start[started].first <= by_start[ending].last:
+            live.append(started)
+            started += 1
+        at = bisect_left(live, ending)
+        del live[at]
+        for later in live[at : at + _MAX_CROSSINGS]:
+            crossings[ending].append(later)
+            crossings[later].append(ending)
+    return crossings
+
+
+def _sides(crossings: list[list[int]]) -> list[bool]:
+    """Give each block the side opposite to the block that it is first reached from."""
+    sides: dict[int, bool] = {}
+    for root in range(len(crossings)):
+        if root not in sides:
+            sides[root], reached = False, [root]
+            for index in reached:
+                for other in crossings[index]:
+                    if other not in sides:
+                        sides[other] = not sides[index]
+                        reached.append(other)
+    return [sides[index] for index in range(len(crossings))]
 
 
 class _Space:
