@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from aicpu_engine.ir.verifier import faults_of
+from aicpu_engine.memory import estimate
 from aicpu_engine.pipeline import prepare
 from tests.support import serving
 
@@ -26,7 +27,15 @@ def verified_passes():
             yield step
             assert not list(faults_of(model)), f"after {step.__name__}"
 
+    def verified(step):
+        def run(model, target):
+            step(model, target)
+            assert not list(faults_of(model)), f"after {step.__name__}"
+
+        return run
+
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(estimate, "COMPILER_PASSES", tuple(map(verified, estimate.COMPILER_PASSES)))
         patch.setattr(prepare, "passes_for", checked)
         yield
 

@@ -1,7 +1,7 @@
 """The size of GE's pool. GE reuses whole blocks and nests small ones in large ones, so it needs more than our plan."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 
@@ -20,16 +20,12 @@ class _Shared:
 
 
 def pool_size(requests: Sequence[Block]) -> int:
-    """GE tries two policies and keeps the smaller result: any free block will do, or only one of a like size."""
+    """GE tries two policies and keeps the smaller result: any free block will do, or only one of the same size."""
     requests = sorted((request for request in requests if request.size), key=lambda request: request.first)
-    largest = max((request.size for request in requests), default=0)
-    return min(
-        _nested(_shared(requests, size_class))
-        for size_class in (lambda size: 0, lambda size: (largest // size).bit_length())
-    )
+    return min(_nested(_shared(requests, by_size)) for by_size in (False, True))
 
 
-def _shared(requests: Sequence[Block], size_class: Callable[[int], int]) -> list[_Shared]:
+def _shared(requests: Sequence[Block], by_size: bool) -> list[_Shared]:
     blocks: list[_Shared] = []
     free: dict[int, list[int]] = defaultdict(list)
     taken: list[tuple[int, int, int]] = []
@@ -37,7 +33,7 @@ def _shared(requests: Sequence[Block], size_class: Callable[[int], int]) -> list
         while taken and taken[0][0] < first:
             _, index, kind = heappop(taken)
             heappush(free[kind], index)
-        kind = size_class(size)
+        kind = size if by_size else 0
         if not free[kind]:
             free[kind].append(len(blocks))
             blocks.append(_Shared())

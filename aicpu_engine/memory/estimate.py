@@ -18,6 +18,7 @@ from aicpu_engine.passes.fold import fold_constants
 from aicpu_engine.passes.fuse import fuse_ops
 from aicpu_engine.passes.largest import take_largest_shapes
 from aicpu_engine.passes.layout import pad_layouts
+from aicpu_engine.passes.order import order_as_ge
 from aicpu_engine.passes.precision import narrow_floats
 from aicpu_engine.passes.safe_bytes import safe_sizes
 from aicpu_engine.passes.views import share_views
@@ -30,9 +31,11 @@ COMPILER_PASSES: tuple[Callable[[Model, Target], None], ...] = (
     share_views,
     pad_layouts,
     fuse_ops,
+    order_as_ge,
 )
-# The margins make up for an estimate of 0.80 times the real work memory, and of 0.98 times the real weights.
-_WORK_MARGIN, _WEIGHT_MARGIN = 0.25, 0.02
+# The margin is about three times the largest shortfall measured. Inputs and outputs are known exactly, so where they
+# are most of the work memory, half of the rest is enough.
+_WORK_MARGIN, _POOL_MARGIN, _WEIGHT_MARGIN = 0.2, 0.5, 0.02
 
 
 class Estimate(NamedTuple):
@@ -51,34 +54,46 @@ def estimate(model: Model, target: Target) -> Estimate:
         step(compiled, target)
     schedule = make_schedule(compiled)
     inventory = Inventory(compiled, schedule)
-    reserved = {id(inventory.planned[t]): t for t in _never_reused(compiled, target) if t in inventory.planned}
+    ports = _planned(_inputs_and_outputs(compiled), inventory)
+    reserved = ports | _planned(_cleared(compiled, target), inventory)
     pooled = [tensor for tensor in inventory.tensors if id(tensor) not in reserved]
     blocks = [Block(tensor.size, tensor.first, tensor.last) for tensor in pooled]
-    held = [inventory.planned[tensor] for tensor in reserved.values()]
+    held = list(reserved.values())
     work = pool_size(blocks) + sum(tensor.size for tensor in held)
+    uncertain = work - sum(tensor.size for tensor in ports.values())
     weights = _weight_size(compiled)
 
     live = live_bytes(blocks, max(len(schedule.ops), 1))
     peak = live.index(max(live))
     held += (tensor for tensor in pooled if tensor.first <= peak <= tensor.last)
     names = {id(planned): tensor.name for tensor, planned in inventory.planned.items()}
-    margin = block(ceil(work * _WORK_MARGIN + weights * _WEIGHT_MARGIN))
+    margin = block(ceil(min(work * _WORK_MARGIN, uncertain * _POOL_MARGIN) + weights * _WEIGHT_MARGIN))
     by_tensor = _shares(held, lambda tensor: (names.get(id(tensor), tensor.name),))
     return Estimate(
         work, weights, margin, by_tensor, _shares(held, lambda tensor: tensor.origins), _assumptions(target)
     )
 
 
-def _never_reused(model: Model, target: Target) -> list[Tensor]:
-    """Return the model's inputs and outputs, and the blocks that are filled with zeros before each run."""
+def _planned(tensors: list[Tensor], inventory: Inventory) -> dict[int, PlannedTensor]:
+    return {id(planned): planned for planned in map(inventory.planned.get, tensors) if planned}
+
+
+def _inputs_and_outputs(model: Model) -> list[Tensor]:
     tensors: list[Tensor] = []
     for graph in (graph for graph in model.graphs if graph.owner is None):
         tensors += (tensor for node in graph.nodes if role_of(node) is Role.INPUT for tensor in node.outputs)
         tensors += map(_owner_of_memory, filter(None, graph.outputs))
-    # TransData leaves padding unwritten: on the Ascend310 that of a matrix, and on later chips that of a filter.
+    return tensors
+
+
+def _cleared(model: Model, target: Target) -> list[Tensor]:
+    """Return the blocks that are filled with zeros before each run, and so are never reused.
+
+    TransData leaves padding unwritten: on the Ascend310 that of a matrix, and on later chips that of a filter.
+    """
     cleared = "FRACTAL_NZ" if target.family == "ascend310" else "FRACTAL_Z"
     copies = (node for node in model.nodes() if node.type == "TransData" and node.outputs and node.inputs)
-    return tensors + [node.outputs[0] for node in copies if node.outputs[0].desc.format == cleared and _grows(node)]
+    return [node.outputs[0] for node in copies if node.outputs[0].desc.format == cleared and _grows(node)]
 
 
 def _grows(node: Node) -> bool:

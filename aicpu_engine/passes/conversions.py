@@ -5,7 +5,7 @@ from collections import defaultdict
 from aicpu_engine.descriptors import TensorDesc
 from aicpu_engine.ir.editing import relink
 from aicpu_engine.ir.model import Model, Node, Recorded, Tensor
-from aicpu_engine.ops.roles import Role, is_constant, role_of
+from aicpu_engine.ops.roles import is_constant
 
 _ON_AI_CORE = Recorded(on_aicpu=False)
 
@@ -33,18 +33,6 @@ class Conversions:
         return copy
 
     def insert(self) -> None:
-        """GE orders ops depth first: a copy follows its source at once, but an input's waits for its first reader."""
         for graph in self._model.graphs:
-            nodes: list[Node] = []
-            waiting: list[Node] = []
-            for node in graph.nodes:
-                nodes.append(node)
-                (waiting if _waits(node) else nodes).extend(self._added.get(node, ()))
-            graph.nodes = nodes + waiting  # the traversal moves each of these before its first reader
+            graph.nodes = [item for node in graph.nodes for item in (node, *self._added.get(node, ()))]
         relink(self._model)
-
-
-def _waits(node: Node) -> bool:
-    if node.type == "Cast" and node.inputs and node.inputs[0]:
-        node = node.inputs[0].producer
-    return role_of(node) in (Role.INPUT, Role.WEIGHT)

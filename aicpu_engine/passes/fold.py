@@ -1,10 +1,11 @@
 """What follows from constants and static shapes is computed by the compiler, and becomes a weight or vanishes."""
 
 from aicpu_engine.ir.editing import disconnect
-from aicpu_engine.ir.model import GE, Model, Node, Tensor
+from aicpu_engine.ir.model import GE, Model, Node
 from aicpu_engine.ir.traversal import walk
 from aicpu_engine.ops.roles import Role, is_constant, role_of
 from aicpu_engine.ops.traits import Trait, trait_of
+from aicpu_engine.passes.safe_bytes import has_shape
 from aicpu_engine.target import Target
 
 
@@ -14,22 +15,18 @@ def folded_nodes(model: Model) -> set[Node]:
     folded: set[Node] = set()
     for node in walk(model):
         trait = trait_of(node)
-        if trait in (None, Trait.RANDOM) or node.error or not node.outputs or not all(map(_is_static, node.outputs)):
+        if trait in (None, Trait.RANDOM) or node.error or not node.outputs or not all(map(has_shape, node.outputs)):
             continue
         if any(t in results or any(role_of(use.node) is Role.SINK for use in t.uses) for t in node.outputs):
             continue
         sources = [tensor for tensor in node.inputs if tensor]
         if (
             all(tensor.value and tensor.value.is_constant for tensor in node.outputs)
-            or (trait is Trait.SHAPE and all(map(_is_static, sources)))
+            or (trait is Trait.SHAPE and all(map(has_shape, sources)))
             or all(tensor.producer in folded or is_constant(tensor.producer) for tensor in sources)
         ) and sources:
             folded.add(node)
     return folded
-
-
-def _is_static(tensor: Tensor) -> bool:
-    return not tensor.lacks_shape and min(tensor.desc.shape, default=0) >= 0
 
 
 def fold_constants(model: Model, target: Target) -> None:

@@ -12,7 +12,7 @@ from aicpu_engine.ir.model import Model, Node, Tensor
 from aicpu_engine.ir.traversal import in_order
 from aicpu_engine.ops.roles import is_back_edge, is_constant
 from aicpu_engine.ops.traits import Trait, trait_of
-from aicpu_engine.passes.largest import has_shape
+from aicpu_engine.passes.safe_bytes import has_shape
 from aicpu_engine.target import Target
 
 _CUBE = (Trait.CONVOLUTION, Trait.MATMUL)

@@ -51,10 +51,6 @@ def static_desc(dtype: DataType, shape: tuple[int, ...], layout: str | None, nam
     return desc
 
 
-def has_shape(tensor: Tensor) -> bool:
-    return not tensor.lacks_shape and min(tensor.desc.shape, default=0) >= 0
-
-
 def _list_outputs(graph: Graph) -> None:
     """With no declared outputs, ATC takes those of every op that nothing reads."""
     if sinks := [node for node in graph.nodes if role_of(node) is Role.SINK]:

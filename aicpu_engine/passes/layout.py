@@ -6,7 +6,8 @@ from aicpu_engine.ops.layouts import CHANNELS_FIRST, CHANNELS_LAST, FRACTAL_NZ, 
 from aicpu_engine.ops.roles import is_back_edge, is_constant
 from aicpu_engine.ops.traits import Trait, trait_of
 from aicpu_engine.passes.conversions import Conversions
-from aicpu_engine.passes.largest import has_shape, static_desc
+from aicpu_engine.passes.largest import static_desc
+from aicpu_engine.passes.safe_bytes import has_shape
 from aicpu_engine.target import Target
 
 _FOLLOWERS = (Trait.EPILOGUE, Trait.ELEMENTWISE, Trait.NORMALISER, Trait.SOFTMAX, Trait.ALONG_AXES)
@@ -83,8 +84,12 @@ class _Chooser:
         return self.layouts.get(tensor) or next(made, None)
 
 
+def _input(node: Node, port: int) -> Tensor | None:
+    return node.inputs[port] if port < len(node.inputs) else None
+
+
 def _rank(node: Node, port: int) -> int:
-    tensor = node.inputs[port] if port < len(node.inputs) else None
+    tensor = _input(node, port)
     return len(tensor.desc.shape) if tensor and has_shape(tensor) else 0
 
 
@@ -100,18 +105,16 @@ def _feature_map(node: Node, port: int) -> Layout:
 def _convolution(node: Node) -> Choice | None:
     """Return None for one that is really a product of matrices."""
     x_port, filter_port = _FEATURE_MAP_PORTS.get(node.type, 0), _FILTER_PORTS.get(node.type, 1)
-    if _rank(node, x_port) < 3 or _rank(node, filter_port) < 3:
+    x, weights = _input(node, x_port), _input(node, filter_port)
+    if not x or not weights or _rank(node, filter_port) < 3 or (has_shape(x) and len(x.desc.shape) < 3):
         return None
-    x, weights = node.inputs[x_port], node.inputs[filter_port]
-    assert x
-    assert weights
     layout, order = _feature_map(node, x_port), _stated_format(node, filter_port)
     is_named = "N" in order and "C" in order and len(order) == len(weights.desc.shape)
     inputs, outputs = (order.index("C"), order.index("N")) if is_named else (1, 0)
     groups = node.attrs.get("group", node.attrs.get("groups"))
     if node.type == "DepthwiseConv2D" and weights.desc.shape[inputs] > 1:  # its filter is channels by multiplier
         inputs, outputs, groups = outputs, inputs, weights.desc.shape[inputs]
-    elif node.type in ("Conv2D", "Conv3D", "DepthwiseConv2D"):
+    elif node.type in ("Conv2D", "Conv3D", "DepthwiseConv2D") and has_shape(x):
         groups = x.desc.shape[layout.channel_axis] // max(weights.desc.shape[inputs], 1)
     groups = groups if type(groups) is int and groups > 0 else 1
     return {x_port: layout, filter_port: Layout("FRACTAL_Z", inputs, outputs, groups)}, layout

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from aicpu_engine.symbolic.descriptions import Extent
 
 
+def has_shape(tensor: Tensor) -> bool:
+    """Whether its shape is known and static."""
+    return not tensor.lacks_shape and min(tensor.desc.shape, default=0) >= 0
+
+
 def largest_shape(desc: TensorDesc) -> Dims | None:
     """Return the upper dims, negative where there is none; None if even the rank is unknown."""
     if UNKNOWN_RANK in desc.shape:

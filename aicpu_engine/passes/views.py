@@ -4,7 +4,8 @@ from aicpu_engine.ir.editing import redirect, relink
 from aicpu_engine.ir.model import GE, Model, Node, Tensor
 from aicpu_engine.ops.roles import is_constant
 from aicpu_engine.ops.traits import Trait, trait_of
-from aicpu_engine.passes.largest import has_shape, static_desc
+from aicpu_engine.passes.largest import static_desc
+from aicpu_engine.passes.safe_bytes import has_shape
 from aicpu_engine.target import Target
 
 
