@@ -57,6 +57,14 @@ class Origin(msgspec.Struct, frozen=True, gc=False):
     imply_type: str
 
 
+class Placement(msgspec.Struct, frozen=True, gc=False):
+    """The engine that runs an op on the chosen chip. For an op on AICPU, `reason` ends with what would move it."""
+
+    engine: Literal["AI_CORE", "AICPU", "HOST", "NONE", "UNKNOWN"]
+    ge_type: str | None
+    reason: str
+
+
 class OpResult(Record):
     """The sizes of one op's outputs."""
 
@@ -72,6 +80,7 @@ class OpResult(Record):
     kernel: Kernel | msgspec.UnsetType | None = msgspec.UNSET  # unset, and so absent, unless the op was resolved
     workspace: list[int] | None = None
     origin: Origin | None = None
+    placement: Placement | None = None
 
 
 class Failure(Record):

@@ -28,19 +28,20 @@ _FLAG = {"type": "boolean", "default": False}
 
 # For each parameter: its schema and its description.
 Parameters = Mapping[str, tuple[dict[str, Any], str]]
+_TARGET: Parameters = {
+    "soc_version": ({"type": "string"}, "The chip to compile for, as for ATC: `Ascend310B4`."),
+    "precision_mode": ({"type": "string"}, "As for ATC. The default is `force_fp16`."),
+}
 SIZE: Parameters = {
     "strict": (_FLAG, "Refuse an op if a size of it may be too small."),
     "explain": (_FLAG, "Add the arithmetic behind each size, as `explanation`."),
     "all": (_FLAG, "Size every op of a graph, not only those that it places on AICPU."),
     "resolve": (_FLAG, "Infer missing outputs, pick each op's kernel and set its attrs as GE would."),
+    **_TARGET,
 }
 _SHAPES: Parameters = {
     "input_shape": ({"type": "string"}, "Limits on a model's inputs, as for ATC: `ids:1~8,1~512`."),
     "dim": ({"type": "array", "items": {"type": "string"}}, "A limit on a dim by its name: `batch=1~8`."),
-}
-_TARGET: Parameters = {
-    "soc_version": ({"type": "string"}, "The chip to compile for, as for ATC: `Ascend310B4`."),
-    "precision_mode": ({"type": "string"}, "As for ATC. The default is `force_fp16`."),
 }
 _QUESTIONS: Parameters = {
     "budget": ({"type": "string"}, "A size such as `24GiB`. The answer's `budget.fits` says whether it is met."),
@@ -48,7 +49,7 @@ _QUESTIONS: Parameters = {
     "dynamic_batch_size": ({"type": "string"}, "Gears, as for ATC: `1,2,4`."),
     "dynamic_dims": ({"type": "string"}, "Gears, as for ATC: `1,16;2,32`."),
 }
-FILE: Parameters = {**SIZE, **_SHAPES, **_TARGET}
+FILE: Parameters = {**SIZE, **_SHAPES}
 MEMORY: Parameters = {"resolve": SIZE["resolve"], **_SHAPES, **_TARGET, **_QUESTIONS}
 
 

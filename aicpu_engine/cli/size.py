@@ -24,6 +24,7 @@ Examples:
   aicpu-engine size ops.json --explain
   aicpu-engine size model.om --all
   aicpu-engine size model.onnx --dim batch=1~8
+  aicpu-engine size model.onnx --soc-version Ascend310B4
   aicpu-engine size cases/*.json --csv > sizes.csv
   echo '{"type": "Abs", "outputs": [{"dtype": "fp16", "shape": [8]}]}' |
     aicpu-engine size - --json

@@ -9,7 +9,7 @@ import msgspec
 from aicpu_engine.descriptors import OpDesc, TensorDesc, unchecked
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import AicpuError, KeyPath
-from aicpu_engine.results import Kernel, Notice, Origin
+from aicpu_engine.results import Kernel, Notice, Origin, Placement
 
 if TYPE_CHECKING:
     from aicpu_engine.foreign_dtypes import ElementType
@@ -132,6 +132,7 @@ class Node(msgspec.Struct, eq=False):
     notes: tuple[Notice, ...] = ()
     error: AicpuError | None = None  # why it cannot be sized
     resolution: Resolution | None = None
+    placement: Placement | None = None  # set only if the user names a chip
 
     def __repr__(self) -> str:
         return f"<Node {self.type} {self.name}>"

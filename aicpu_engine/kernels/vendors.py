@@ -38,6 +38,12 @@ def custom_places(opp_path: str | None, custom_path: str | None, problems: list[
     return places + unloaded
 
 
+def vendor_folders(places: list[CatalogueFile]) -> list[tuple[str, str]]:
+    """Return the name and the folder of each vendor that GE is told of, in its order."""
+    listed = (place for place in places if place.status != "unlisted")
+    return [(place.vendor, place.file.removesuffix(_IN_VENDOR)) for place in listed if place.vendor]
+
+
 def _load_priority(vendors: str, problems: list[Notice]) -> tuple[list[str], list[str]]:
     """Return the vendors that GE reads from config.ini, and those that were meant."""
     path = os.path.join(vendors, "config.ini")

@@ -10,6 +10,7 @@ from aicpu_engine.limits import Limits
 from aicpu_engine.passes.shape_options import ShapeLimits
 
 if TYPE_CHECKING:
+    from aicpu_engine.ops.engine_choice import EngineChooser
     from aicpu_engine.ops.resolver import Resolver
     from aicpu_engine.symbolic.symbols import Symbols
 
@@ -19,6 +20,7 @@ class PassContext:
     limits: Limits
     shapes: ShapeLimits
     load_resolver: Callable[[], "Resolver"]  # reads the OPP tree and the plugins, which many files can do without
+    load_chooser: Callable[[], "EngineChooser"]  # reads the AI Core tables
     is_asked_to_resolve: bool = False
     progress: Callable[[float], None] = lambda share: None
 

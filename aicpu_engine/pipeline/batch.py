@@ -9,6 +9,8 @@ from aicpu_engine.descriptors import OpDesc
 from aicpu_engine.errors import AicpuError, SeveralOpsError
 from aicpu_engine.ir.batch import Batch, add_op
 from aicpu_engine.ir.model import Graph, Model
+from aicpu_engine.passes.place import place_node
+from aicpu_engine.pipeline.engines import placement_notes, size_placed, usable_chooser
 from aicpu_engine.pipeline.op_results import size_one
 from aicpu_engine.pipeline.options import Options
 from aicpu_engine.pipeline.prepare import LIMITS_IGNORED
@@ -22,19 +24,22 @@ _encode = msgspec.json.Encoder().encode
 
 def size_descriptor(op: OpDesc, options: Options) -> OpResult:
     if not options.resolve:
-        return size_one(op, options)
+        result = size_one(op, options)
+        if options.target.soc_version:
+            result.warnings += placement_notes(options, is_resolved=False)
+        return result
     resolver = options.installation.resolver
     (op, resolution), *more = resolver.resolve(op)
     if more:
         raise SeveralOpsError(f"the op expands to {len(more) + 1} ops, each with a result", ("type",))
-    result = size_one(op, options, resolution)
-    result.warnings += resolver.tree.problems
+    result = size_placed(op, options, resolution, usable_chooser(options))
+    result.warnings += [*resolver.tree.problems, *placement_notes(options, is_resolved=True)]
     return result
 
 
 def size_batch(batch: Batch, options: Options) -> Report:
     results = [result for chunk in _chunks(batch, options) for result in chunk]
-    return Report(batch.format, results, Tally(results).summary(len(batch.ops)), _notes(batch, options))
+    return Report(batch.format, results, Tally(results).summary(len(batch.ops)), _size_notes(batch, options))
 
 
 def batch_json(batch: Batch, options: Options) -> tuple[bytes, Tally]:
@@ -44,12 +49,13 @@ def batch_json(batch: Batch, options: Options) -> tuple[bytes, Tally]:
     for results in _chunks(batch, options):
         tally.add(results)
         pieces.append(msgspec.Raw(_encode(results)[1:-1]))  # the items, without their brackets
-    return _encode(Report(batch.format, pieces, tally.summary(len(batch.ops)), _notes(batch, options))), tally
+    return _encode(Report(batch.format, pieces, tally.summary(len(batch.ops)), _size_notes(batch, options))), tally
 
 
 def batch_model(batch: Batch, options: Options) -> Model:
     """Return the ops as the nodes of one graph, for a memory plan."""
     resolver = options.installation.resolver if options.resolve or batch.resolves_unasked else None
+    chooser = usable_chooser(options) if resolver else None
     graph = Graph("")
     for index, op in enumerate(batch.ops):
         if isinstance(op, Refusal):  # its detail names the place already
@@ -63,6 +69,8 @@ def batch_model(batch: Batch, options: Options) -> Model:
             nodes[0].error = error
         for node in nodes:
             node.location, node.notes = batch.location(index), batch.op_notes.get(index, ())
+            if chooser:
+                place_node(node, chooser)
     return Model(batch.format, [graph], len(batch.ops), _notes(batch, options), is_connected=False)
 
 
@@ -71,8 +79,13 @@ def _notes(batch: Batch, options: Options) -> list[Notice]:
     return [*batch.notes, *[LIMITS_IGNORED] * any(options.shapes), *problems]
 
 
+def _size_notes(batch: Batch, options: Options) -> list[Notice]:
+    return _notes(batch, options) + placement_notes(options, is_resolved=options.resolve or batch.resolves_unasked)
+
+
 def _chunks(batch: Batch, options: Options) -> Iterator[Sequence[OpResult | Refusal]]:
     resolver = options.installation.resolver if options.resolve or batch.resolves_unasked else None
+    chooser = usable_chooser(options) if resolver else None
     strict = options.strict
     is_plain = not (options.explain or resolver or batch.op_notes)  # then `size_one` would add only a call's cost
     for start in range(0, len(batch.ops), _CHUNK):
@@ -91,7 +104,7 @@ def _chunks(batch: Batch, options: Options) -> Iterator[Sequence[OpResult | Refu
                 continue
             for part, resolution in parts:
                 try:
-                    result = size_one(part, options, resolution)
+                    result = size_placed(part, options, resolution, chooser)
                     result.warnings[:0] = batch.op_notes.get(index, ())
                     results.append(result)
                 except AicpuError as error:

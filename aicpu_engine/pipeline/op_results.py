@@ -46,6 +46,7 @@ def size_node(node: Node, model: Model, options: Options) -> OpResult | Refusal:
     except AicpuError as error:
         return refuse(node.name, node.type, node.location.locate(error))
     result.warnings[:0] = node.notes
+    result.placement = node.placement
     if options.explain and _rests_on_unconfirmed_rule(node, model):
         _mark_unconfirmed(result)
     return result

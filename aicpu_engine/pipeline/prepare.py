@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 
 from aicpu_engine.ir.model import TENSORFLOW, Model
 from aicpu_engine.passes.context import Pass, PassContext
+from aicpu_engine.passes.place import place_ops
 from aicpu_engine.passes.shape_options import ShapeLimits
 from aicpu_engine.passes.stage import mark_uninferred, needs_inference
+from aicpu_engine.pipeline.engines import chooser_for
 from aicpu_engine.pipeline.options import Options
 from aicpu_engine.results import Notice
 
@@ -22,10 +24,14 @@ def prepare(model: Model, options: Options, progress: Callable[[float], None] | 
     if model.is_compiled and any(shapes):
         model.notes.append(LIMITS_IGNORED)
         shapes = ShapeLimits()
-    context = PassContext(options.limits, shapes, lambda: options.installation.resolver, options.resolve)
+    context = PassContext(
+        options.limits, shapes, lambda: options.installation.resolver, lambda: chooser_for(options), options.resolve
+    )
     context.progress = progress or context.progress
     for step in passes_for(model, context):
         step(model, context)
+    if options.target.soc_version:
+        place_ops(model, context)
     return model
 
 

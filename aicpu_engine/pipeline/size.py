@@ -19,6 +19,7 @@ from aicpu_engine.passes.place import runs_on_aicpu
 from aicpu_engine.passes.shape_options import DimOption, ShapeLimits
 from aicpu_engine.pipeline import audit
 from aicpu_engine.pipeline.batch import size_batch
+from aicpu_engine.pipeline.engines import placement_notes
 from aicpu_engine.pipeline.op_results import UNINFERRED, size_node
 from aicpu_engine.pipeline.options import FilePaths, Installation, LimitKeywords, Options
 from aicpu_engine.pipeline.prepare import prepare
@@ -108,4 +109,5 @@ def size_model(model: Model, options: Options) -> Report:
     summary.audited = len(audited)
     summary.mismatched = sum(result.recorded != result.output_memsize_vector for result in audited)
     lacks_shapes = any(tensor.lacks_shape for node in model.nodes() for tensor in node.outputs)
-    return Report(model.format, results, summary, [*model.notes, *[UNINFERRED] * lacks_shapes])
+    unplaced = [] if model.is_placed else placement_notes(options, is_resolved=True)
+    return Report(model.format, results, summary, [*model.notes, *[UNINFERRED] * lacks_shapes, *unplaced])

@@ -9,6 +9,7 @@ HEADER = (
     *("file", "op", "type", "output", "output_name", "dtype", "shape", "shape_range"),
     *("size", "rule", "bound", "max_size", "explanation", "warnings", "error"),
     *("graph", "recorded", "kernel", "vendor", "workspace", "origins"),
+    *("engine", "ge_type", "engine_reason"),
 )
 
 
@@ -20,6 +21,8 @@ def csv_rows(report: Report) -> Iterator[list[object]]:
             continue
         if result.kernel:
             op |= {"kernel": result.kernel.lib, "vendor": result.kernel.vendor}
+        if placement := result.placement:
+            op |= {"engine": placement.engine, "ge_type": placement.ge_type, "engine_reason": placement.reason}
         op["workspace"] = " ".join(map(str, result.workspace or ()))
         if not result.outputs:
             yield _row(**op, warnings=" ".join(notice.code for notice in result.warnings))

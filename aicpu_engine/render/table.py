@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from aicpu_engine.render.columns import Line, columns, kernel_text
+from aicpu_engine.render.fallen_ops import fallen_lines
 from aicpu_engine.results import OpResult, OutputSize, Refusal, Report, Summary
 from aicpu_engine.text import binary_size, counted, dims_text, printable
 
@@ -20,10 +21,12 @@ def table_lines(report: Report) -> Iterator[Line]:
 
     # These columns appear only if some op fills them.
     sized = [result for result in report.results if isinstance(result, OpResult)]
-    has_kernels = any(result.kernel for result in sized)
+    is_placed = any(result.placement for result in sized)
+    has_kernels = any(map(_kernel, sized))
     varies = any(output.origins for result in sized for output in result.outputs)
     extra = (
         ["varies with"] * varies
+        + ["engine"] * is_placed
         + ["kernel"] * has_kernels
         + ["workspace"] * any(any(result.workspace or ()) for result in sized)
     )
@@ -37,13 +40,14 @@ def table_lines(report: Report) -> Iterator[Line]:
         rows.append(("head", ["total", "", "", "", "", *total]))
     if report.results:
         yield from zip((tone for tone, _ in rows), columns([cells for _, cells in rows], _NUMBERS), strict=True)
-    if has_kernels:
+    if has_kernels and not is_placed:
         yield "", "GE asks AI Core first, so each kernel is the one used if the op runs on AICPU."
 
     remarks = list(_remarks(report))
     if remarks:
         yield "", ""
     yield from ((tone, printable(f"{tone}: {text}")) for tone, text in remarks)
+    yield from fallen_lines(report)
 
 
 def _counts(summary: Summary) -> str:
@@ -80,8 +84,15 @@ def _extra(result: OpResult | Refusal, column: str) -> str:
         origins = list(dict.fromkeys(name for output in result.outputs for name in output.origins))
         return ", ".join(origins[:3]) + (f" and {len(origins) - 3} more" if len(origins) > 3 else "")
     if column == "kernel":
-        return kernel_text(result.kernel) if result.kernel else "-"
+        return _kernel(result) or "-"
+    if column == "engine":
+        return result.placement.engine if result.placement else "-"
     return " + ".join(map(str, result.workspace or ())) or "-"
+
+
+def _kernel(result: OpResult) -> str:
+    is_unused = result.placement and result.placement.engine in ("AI_CORE", "NONE")
+    return kernel_text(result.kernel) if result.kernel and not is_unused else ""
 
 
 def _safe(max_size: int | None) -> str:

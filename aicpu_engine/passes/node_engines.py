@@ -1,0 +1,92 @@
+"""One node's placement: from the file's record, from what the node is to its graph, or from the tables."""
+
+from collections.abc import Collection
+from itertools import zip_longest
+
+from aicpu_engine.descriptors import TensorDesc
+from aicpu_engine.ir.model import GE, ONNX, Node, Tensor
+from aicpu_engine.kernels.ai_core_check import Operand, Signature
+from aicpu_engine.ops.engine_choice import EngineChooser
+from aicpu_engine.ops.ge_types import ge_forms, onnx_forms, with_dictated_dtypes
+from aicpu_engine.ops.roles import Role, is_constant, role_of
+from aicpu_engine.ops.tables import split_origin
+from aicpu_engine.ops.traits import Trait, trait_of
+from aicpu_engine.results import Placement
+from aicpu_engine.sizing.helpers import UNKNOWN_SHAPE
+from aicpu_engine.text import printable
+
+_LIB_ATTRS = ("_ge_attr_op_kernel_lib_name", "_lxfusion_op_kernel_lib_name", "_lxfusion_engine_name", "opKernelLib")
+_AI_CORE_LIBS = ("AIcoreEngine", "VectorEngine")
+_NEEDS_NO_KERNEL = {
+    Role.INPUT: "It is an input.",
+    Role.WEIGHT: "It is a weight.",
+    Role.SINK: "It only marks the graph's outputs.",
+    Trait.VIEW: "It is a view of its input.",
+    Trait.NO_OP: "The compiler removes it.",
+}
+_CONTROL_FLOW = (
+    "If StatelessIf Case StatelessCase While StatelessWhile For PartitionedCall StatefulPartitionedCall Switch "
+    "RefSwitch Merge RefMerge Enter RefEnter Exit RefExit NextIteration RefNextIteration LoopCond"
+)
+
+
+def recorded_placement(node: Node) -> Placement | None:
+    if node.recorded.on_aicpu is None and UNKNOWN_SHAPE not in node.attrs:
+        return None
+    lib = next((printable(name) for key in _LIB_ATTRS if isinstance(name := node.attrs.get(key), str) and name), "")
+    reason = f"The file places it on {lib or 'AICPU'}."
+    if node.recorded.on_aicpu is not False:
+        return Placement("HOST" if "HOST" in lib else "AICPU", node.type, reason)
+    if lib in _AI_CORE_LIBS:
+        return Placement("AI_CORE", node.type, reason)
+    return Placement("NONE" if _why_no_kernel(node) or "GE_LOCAL" in lib else "UNKNOWN", node.type, reason)
+
+
+def table_placement(node: Node, chooser: EngineChooser, folded: Collection[Node]) -> Placement:
+    forms, is_ge = _forms(node, folded)
+    ge_type = forms[0].type if forms else None
+    if reason := "It follows from constants, and folds away." if node in folded else _why_no_kernel(node):
+        return Placement("NONE", ge_type, reason)
+    if not forms:
+        return Placement("UNKNOWN", None, f"The GE type of {printable(node.type)} is not known. A plugin can map it.")
+    if trait_of(node) is Trait.SHAPE:
+        if all(operand.least_dim >= 0 for operand in forms[0].inputs):
+            return Placement("NONE", ge_type, "It reads a static shape, and folds away.")
+        return Placement("HOST", ge_type, "GE's runtime reads the dims, with no kernel.")
+    if ge_type in _CONTROL_FLOW.split():
+        return Placement("HOST", ge_type, "It is control flow, which GE's runtime steers.")
+    if not chooser.tables.is_usable:
+        return Placement("UNKNOWN", ge_type, "The file records no engine for it, and there is no AI Core table.")
+    kernel = node.resolution.kernel if node.resolution else None
+    return chooser.choose(forms, kernel, is_resolved=is_ge and node.resolution is not None and not node.mapped_from)
+
+
+def _why_no_kernel(node: Node) -> str | None:
+    is_idle_cast = node.type == "Cast" and [d.dtype for d in node.input_descs] == [t.desc.dtype for t in node.outputs]
+    if (node.type == "NoOp" and node.domain == GE) or (is_idle_cast and node.domain in (GE, ONNX)):
+        return _NEEDS_NO_KERNEL[Trait.NO_OP]
+    return _NEEDS_NO_KERNEL.get(role_of(node)) or _NEEDS_NO_KERNEL.get(trait_of(node) or Trait.PLAIN)
+
+
+def _forms(node: Node, folded: Collection[Node]) -> tuple[list[Signature], bool]:
+    """Return the GE ops that the node can be, and whether it has GE's type already."""
+    pairs = zip_longest(node.input_descs, node.inputs[: len(node.input_descs)])
+    inputs = tuple(_operand(desc, source, folded) for desc, source in pairs)
+    op = Signature(node.type, inputs, tuple(_operand(tensor.desc, None, ()) for tensor in node.outputs))
+    domain = node.domain
+    if domain == GE and "::" in node.type:  # a descriptor can name a framework's op
+        domain, _, op_type = split_origin(node.type)
+        op = op._replace(type=op_type)
+    if domain == ONNX:
+        return onnx_forms(op, len(node.input_descs[0].shape) if inputs else 0, node.attrs), False
+    if domain != GE:
+        return [], False
+    source = node.mapped_from
+    if source and source.domain == ONNX and node.name == source.name:
+        op = with_dictated_dtypes(op, source.type)
+    return ge_forms(op), True
+
+
+def _operand(desc: TensorDesc, source: Tensor | None, folded: Collection[Node]) -> Operand:
+    is_fixed = source is not None and (source.producer in folded or is_constant(source.producer))
+    return Operand(desc.dtype, min((0, *desc.shape)), is_fixed or desc.const_value is not None)
