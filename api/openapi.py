@@ -26,6 +26,7 @@ from aicpu_engine.formats.descriptor_json import listed
 from aicpu_engine.kernels import trace
 from aicpu_engine.kernels.tree import OppTree
 from aicpu_engine.limits import Limits
+from aicpu_engine.memory.devices import DEVICES, Devices
 from aicpu_engine.memory.records import Plan
 from aicpu_engine.ops import global_registry
 from aicpu_engine.ops.resolver import Resolver
@@ -76,6 +77,7 @@ _ANSWERS = [
     trace.Listing,
     trace.Vendors,
     Plan,
+    Devices,
 ]
 
 
@@ -209,6 +211,7 @@ _OPERATIONS = {
         query.MEMORY,
     ),
     "/v1/dtypes": _operation(_json(_array(_ref("DtypeInfo")), [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]), (401,)),
+    "/v1/devices": _operation(_json(_ref("Devices"), Devices(DEVICES.devices[:1])), (401,)),
     "/v1/ops": _operation(_json(_ref("OpListing"), OpListing([_WHERE_RULE])), (401,)),
     "/v1/ops/{op_type}": _operation(_json(_ref("OpRule"), _WHERE_RULE), (401, 404)),
     "/v1/vendors": _operation(_json(_ref("Vendors"), trace.vendors(_NO_TREE)), (401,)),

@@ -43,9 +43,14 @@ _TARGET: Parameters = {
     "precision_mode": ({"type": "string"}, "As for ATC. The default is `force_fp16`."),
 }
 _QUESTIONS: Parameters = {
-    "budget": ({"type": "string"}, "A size such as `24GiB`. The answer's `budget.fits` says whether it is met."),
-    "fit": ({"type": "string"}, "The dim whose largest value within the budget is wanted."),
+    "device": ({"type": "string"}, "A name from `/v1/devices`, or a size. `device.fits` says whether the total fits."),
+    "budget": (
+        {"type": "string"},
+        "A size for the work memory alone. The answer's `budget.fits` says whether it is met.",
+    ),
+    "fit": ({"type": "string"}, "The dim whose largest value within the device or the budget is wanted."),
     "dynamic_batch_size": ({"type": "string"}, "Gears, as for ATC: `1,2,4`."),
+    "dynamic_image_size": ({"type": "string"}, "Gears, as for ATC: `416,416;832,832`."),
     "dynamic_dims": ({"type": "string"}, "Gears, as for ATC: `1,16;2,32`."),
 }
 FILE: Parameters = {**SIZE, **_SHAPES, **_TARGET}

@@ -12,6 +12,7 @@ from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import SeveralOpsError
 from aicpu_engine.formats.descriptor_json import read_batch, read_one
 from aicpu_engine.kernels import trace
+from aicpu_engine.memory.devices import DEVICES
 from aicpu_engine.pipeline import op_listing
 from aicpu_engine.pipeline.batch import batch_json, size_descriptor
 from aicpu_engine.pipeline.options import Options
@@ -44,6 +45,7 @@ class Routes:
             self.router.post(path)(endpoint)
         self.router.get("/", include_in_schema=False)(self.page)
         self.router.get("/v1/dtypes")(self.list_dtypes)
+        self.router.get("/v1/devices")(self.list_devices)
         self.router.get("/v1/ops")(self.list_ops)
         self.router.get("/v1/ops/{op_type}")(self.describe_op)
         self.router.get("/v1/vendors")(self.list_vendors)
@@ -83,7 +85,7 @@ class Routes:
         return await self._jobs.on_file(request, lambda file: self._answer(size_source(file, options)))
 
     async def plan_memory(self, request: Request) -> Response:
-        """Plan the memory of the graph in a file: each tensor's lifetime and offset, and the peak."""
+        """Plan the memory of the graph in a file: its footprint, each tensor's lifetime and offset, and the peak."""
         options, question = query.read_question(request, self._defaults)
         return await self._jobs.on_file(request, lambda file: json_response(plan_source(file, options, question)))
 
@@ -99,6 +101,10 @@ class Routes:
         return json_response(
             [openapi.DtypeInfo(d.name, d.ge_enum, d.proto_enum, d.aicpu_size, d.bits) for d in DataType]
         )
+
+    async def list_devices(self) -> Response:
+        """The boards and cards that `device` can name, with the memory that models can use on one chip."""
+        return json_response(DEVICES)
 
     def list_ops(self) -> Response:
         """Every op whose outputs can be inferred, with its ports and attrs."""

@@ -5,6 +5,7 @@ import warnings
 
 import click
 
+from aicpu_engine.cli.devices import devices
 from aicpu_engine.cli.kernels import kernels, vendors
 from aicpu_engine.cli.memory import memory
 from aicpu_engine.cli.ops import ops
@@ -16,14 +17,14 @@ from aicpu_engine.errors import AicpuError
 _EXAMPLES = """\b
 Examples:
   aicpu-engine size ops.json
-  aicpu-engine memory model.om --budget 24GiB
+  aicpu-engine memory model.om --device Atlas-300I-Pro
   aicpu-engine kernels Where --opp-path config
   aicpu-engine serve --port 8000
 """
 
 
 @click.group(
-    commands=[size, memory, ops, kernels, vendors, serve],
+    commands=[size, memory, devices, ops, kernels, vendors, serve],
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

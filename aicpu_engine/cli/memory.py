@@ -15,44 +15,55 @@ from aicpu_engine.errors import AicpuError, ErrorCode
 _EXAMPLES = """\b
 Examples:
   aicpu-engine memory model.om --html plan.html
-  aicpu-engine memory model.onnx --dim tokens=1~512 --budget 24GiB --fit batch
+  aicpu-engine memory detector.om reader.onnx --device Atlas-200I-DK-A2
+  aicpu-engine memory model.onnx --dim tokens=1~512 --device 24GiB --fit batch
   aicpu-engine memory model.onnx --input-shape x:-1,3 --dynamic_batch_size 1,4
 
-Exit status: 0 planned; 1 an op was refused, or the budget is not met; 2 unreadable input or wrong usage.
+Exit status: 0 planned; 1 an op was refused, or the device or budget is not met; 2 unreadable input or wrong usage.
 """
+_QUESTIONS = ("device", "budget", "fit", "dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
 
 
 @click.command(epilog=_EXAMPLES)
-@click.argument("file")
-@click.option("--json", "as_json", is_flag=True, help="Print the plan as JSON.")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON: one plan a line, one line a file.")
+@click.option("--explain", is_flag=True, help="Also show the plan's other figures, and what is live at its peak.")
 @click.option("--html", metavar="OUT", help="Also write the plan as a page that needs no other file.")
-@click.option("--budget", metavar="SIZE", help="Fail if the model needs more, as in 24GiB, or has no bound.")
-@click.option("--fit", metavar="DIM", help="Find the largest value of this dim within the budget.")
+@click.option("--device", metavar="NAME|SIZE", help="Fail if the files together need more. `devices` lists the names.")
+@click.option("--budget", metavar="SIZE", help="Fail if the work memory alone is more, as in 2GiB, or has no bound.")
+@click.option("--fit", metavar="DIM", help="Find the largest value of this dim within the device or budget.")
 @click.option("--dynamic-batch-size", "--dynamic_batch_size", metavar="GEARS", help="As for ATC: 1,2,4.")
+@click.option("--dynamic-image-size", "--dynamic_image_size", metavar="GEARS", help='As for ATC: "416,416;832,832".')
 @click.option("--dynamic-dims", "--dynamic_dims", metavar="GEARS", help='As for ATC: "1,16;2,32".')
 @reading_options
-def memory(file: str, as_json: bool, html: str | None, **flags: Any) -> int:
-    """Say whether the graph in FILE fits, and what takes the memory. FILE is as for `size`."""
-    from aicpu_engine.pipeline.plan import Question, plan_source
+def memory(files: tuple[str, ...], as_json: bool, explain: bool, html: str | None, **flags: Any) -> int:
+    """Say how much device memory the graph in each FILE needs, and what takes it. FILE is as for `size`."""
+    from aicpu_engine.memory.verdicts import passes
+    from aicpu_engine.pipeline.plan import Question, plan_sources
     from aicpu_engine.render.plan_table import plan_lines
 
-    if html and os.path.exists(html) and os.path.exists(file) and os.path.samefile(html, file):
+    if html and len(files) > 1:
+        raise click.UsageError("--html takes one FILE.")
+    if html and os.path.exists(html) and os.path.exists(files[0]) and os.path.samefile(html, files[0]):
         raise click.UsageError("--html names the input, which it would overwrite.")
-    asked = {name: flags.pop(name) for name in ("budget", "fit", "dynamic_batch_size", "dynamic_dims")}
+    asked = {name: flags.pop(name) for name in _QUESTIONS}
     options = read_options(**flags)
     question = Question.parse(options.shapes, **asked)
-    with progress_bar(file) as progress, redirect_stdout(sys.stderr):  # a plugin may print
-        plan = plan_source(sys.stdin.buffer if file == "-" else file, options, question, progress)
+    with progress_bar(", ".join(files)) as progress, redirect_stdout(sys.stderr):  # a plugin may print
+        plans = plan_sources([sys.stdin.buffer if file == "-" else file for file in files], options, question, progress)
     if html:
         from aicpu_engine.render.page import plan_page
 
         try:
             with click.open_file(html, "wb") as out:
-                out.write(plan_page(plan))
+                out.write(plan_page(plans[0]))
         except OSError as error:
             raise AicpuError(
                 ErrorCode.INVALID_OPTION, f"cannot write {html}: {error.strerror}", source="--html"
             ) from None
-    if html != "-":
-        show_json(plan) if as_json else show_lines(plan_lines(plan))
-    return int(bool(plan.refused or (plan.budget and not plan.budget.fits)))
+    if html != "-" and as_json:
+        for plan in plans:
+            show_json(plan)
+    elif html != "-":
+        show_lines(plan_lines(plans, explain))
+    return int(not all(map(passes, plans)))

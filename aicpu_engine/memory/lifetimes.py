@@ -6,13 +6,17 @@ from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import AicpuError, cannot_infer
 from aicpu_engine.ir.model import Graph, Model, Node, Tensor
 from aicpu_engine.memory.blocks import block, padded
+from aicpu_engine.memory.footprint import first_variable_address
 from aicpu_engine.memory.records import PlannedTensor
 from aicpu_engine.memory.schedule import Schedule
 from aicpu_engine.ops.roles import Role, role_of, viewed_input
+from aicpu_engine.passes.fold import folded_nodes
 from aicpu_engine.passes.place import runs_on_aicpu
 from aicpu_engine.passes.safe_bytes import largest_shape, safe_sizes
 from aicpu_engine.results import Notice
 from aicpu_engine.sizing.op import size_outputs
+
+_HOLD_THEIR_DATA = ("Const", "Constant")  # any other weight of unknown size could be of any size
 
 
 class Inventory:
@@ -31,13 +35,15 @@ class Inventory:
         self._uses = self._find_uses()
         self._has_outputs = {node.graph for node in model.nodes() if role_of(node) is Role.SINK}
         self._has_outputs |= {graph for graph in model.graphs if any(graph.outputs)}
+        self._variables_from = first_variable_address(model)
+        folded = folded_nodes(model) if model.is_connected and not model.is_compiled else set()
         for node in schedule.time:
             if node.error or node.lacks_outputs:
                 fault = node.location.locate(node.error or cannot_infer("no outputs; give them, or --resolve"))
                 self.faults.append(Notice(fault.code, None, f"{self.labels[node]}: {fault.detail}"))
             if node.lacks_outputs:
                 self.unbounded[self._unique(self.labels[node])] = ()
-            else:
+            elif node not in folded:
                 self._add(node)
 
     def _unique(self, name: str) -> str:
@@ -74,13 +80,17 @@ class Inventory:
         return uses
 
     def _lifetime(self, tensor: Tensor, role: Role) -> tuple[int, int]:
-        """A graph's inputs are there from its start. With no declared outputs, whatever nothing reads is one."""
+        """A graph's inputs are there from its start. With no declared outputs, whatever nothing reads is one.
+
+        GE never reuses an input. A compiled file's own layout shows that, so there our plan is free to do better.
+        """
         schedule, node = self._schedule, tensor.producer
         made, end = schedule.time[node], schedule.end[node.graph]
         uses = self._uses.get(tensor) or [made if node.graph in self._has_outputs else end]
         first, last = schedule.start[node], max(made, *uses)
         if role is Role.INPUT:
-            first, last = schedule.begin[node.graph], max(last, end) if node.graph.owner else last
+            is_reserved = node.graph.owner or not self._model.is_compiled
+            first, last = schedule.begin[node.graph], max(last, end) if is_reserved else last
         elif min(uses) < first or role is Role.LOOP_ENTRY:  # the next trip of a loop reads it
             first, last = min(first, *uses), max(last, end)
         latest = max(len(schedule.ops) - 1, 0)
@@ -92,6 +102,10 @@ class Inventory:
         for output, size in zip(node.outputs, safe_sizes(node, is_aicpu), strict=True):
             if role is Role.WEIGHT:
                 self.weights += size or 0
+                if size is None and not output.recorded_size and node.type not in _HOLD_THEIR_DATA:
+                    self.unbounded[self._unique(output.name or f"{self.labels[node]}:{output.index}")] = ()
+                continue
+            if (output.recorded_offset or 0) >= self._variables_from:
                 continue
             is_unused = output not in self._uses and node.graph in self._has_outputs
             if output in self._same or (output.desc.dtype is DataType.DT_UNDEFINED and is_unused and not node.error):

@@ -1,23 +1,27 @@
-"""A model's memory plan, and how it stands against a budget."""
+"""A model's memory plan, and its footprint."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from aicpu_engine.ir.model import Model
+from aicpu_engine.memory.estimate import Estimate, estimate
+from aicpu_engine.memory.footprint import caller_buffers, other_pools, recorded_sizes, stored_weights
 from aicpu_engine.memory.lifetimes import Inventory
 from aicpu_engine.memory.placement import Block, live_bytes, place
-from aicpu_engine.memory.records import Peak, Plan, Share, Verdict
+from aicpu_engine.memory.records import Blame, Footprint, Peak, Plan, PlannedTensor, Share
 from aicpu_engine.memory.schedule import make_schedule
 from aicpu_engine.results import Notice
-from aicpu_engine.text import printable
+from aicpu_engine.target import SOC_FAMILIES, Target
+from aicpu_engine.text import printable, quoted
 
 _ASSUMES = "The plan assumes one stream, the file's op order and no fusion."
 _UNCONNECTED = "These ops are not connected, so only their outputs and workspaces count, and no output is freed."
 _ESTIMATE = "The file holds no compiled layout, so every figure is an estimate."
 _BLAMED = 5
+_ANY_TARGET = Target()
 
 
-def make_plan(model: Model, budget: int | None = None) -> Plan:
+def make_plan(model: Model, target: Target = _ANY_TARGET) -> Plan:
     schedule = make_schedule(model)
     inventory = Inventory(model, schedule)
     tensors = inventory.tensors
@@ -26,27 +30,38 @@ def make_plan(model: Model, budget: int | None = None) -> Plan:
     for tensor, offset in zip(tensors, place(blocks, len(ops)), strict=True):
         tensor.offset = offset
     live = live_bytes(blocks, len(ops))
-    peak = None
+    peak, held = None, []
     if tensors:
         at = live.index(max(live))
         held = sorted((tensor for tensor in tensors if tensor.first <= at <= tensor.last), key=lambda t: -t.size)
         peak = Peak(at, ops[at], [tensor.name for tensor in held])
 
     # A dump writes 0 for a total that it does not know.
-    totals = _attr(model, "memory_size")
+    totals = recorded_sizes(model, "memory_size")
     recorded = sum(totals) if any(totals) or (totals and model.format in ("om", "atc_model_json")) else None
     is_estimate = not recorded and not inventory.ends
+    rebuilt = sum(inventory.ends.values()) if inventory.ends or recorded is not None else None
+    planned = max((tensor.offset + tensor.size for tensor in tensors), default=0)
+    compiled = max(recorded or 0, rebuilt or 0)
+    beyond = _beyond_layout(tensors, len(ops)) if compiled else 0
+    if model.is_connected and not model.is_compiled and not compiled:
+        needs = estimate(model, target)
+    else:
+        work = compiled + beyond if compiled else planned
+        assumes = _ASSUMES if model.is_connected else _UNCONNECTED
+        needs = Estimate(work, stored_weights(model), 0, *_shares(held), assumes)
+    parts = needs.work, needs.weights, other_pools(model), caller_buffers(model), needs.margin
     plan = Plan(
         format=model.format,
         total=sum(tensor.size for tensor in tensors),
         lower_bound=max(live, default=0),
-        planned=max((tensor.offset + tensor.size for tensor in tensors), default=0),
+        planned=planned,
         recorded=recorded,
-        rebuilt=sum(inventory.ends.values()) if inventory.ends or recorded is not None else None,
-        weights=sum(_attr(model, "weight_size")) or inventory.weights,
+        rebuilt=rebuilt,
+        weights=sum(recorded_sizes(model, "weight_size")) or inventory.weights,
         estimate=is_estimate,
         at_least=bool(inventory.unbounded),
-        assumes=" ".join([_ESTIMATE] * is_estimate + [_ASSUMES if model.is_connected else _UNCONNECTED]),
+        assumes=" ".join([_ESTIMATE] * is_estimate + [needs.assumes]),
         peak=peak,
         tensors=tensors,
         unbounded=list(inventory.unbounded),
@@ -54,24 +69,43 @@ def make_plan(model: Model, budget: int | None = None) -> Plan:
         live=live,
         refused=len(inventory.faults),
         warnings=[*model.notes, *(Notice(f.code, None, printable(f.message)) for f in inventory.faults)],
+        footprint=Footprint(*parts, sum(parts), "recorded" if compiled else "estimate"),
+        blame=_blame(needs, inventory.unbounded),
     )
-    plan.warnings += _caveats(plan, model)
-    if budget is not None:
-        plan.budget = _judge(plan, budget, inventory.unbounded)
+    plan.warnings += [*_caveats(plan, model, beyond), *_other_chips(model, target)]
     return plan
 
 
-def _attr(model: Model, name: str) -> list[int]:
-    return [value for attrs in model.parts if type(value := attrs.get(name)) is int and value >= 0]
-
-
-def _beyond_layout(plan: Plan) -> int:
+def _beyond_layout(tensors: list[PlannedTensor], op_count: int) -> int:
     """The most bytes that a compiled model allocates at once as it runs."""
-    blocks = [Block(tensor.size, tensor.first, tensor.last) for tensor in plan.tensors if tensor.at_run_time]
-    return max(live_bytes(blocks, len(plan.ops)), default=0)
+    blocks = [Block(tensor.size, tensor.first, tensor.last) for tensor in tensors if tensor.at_run_time]
+    return max(live_bytes(blocks, op_count), default=0)
 
 
-def _caveats(plan: Plan, model: Model) -> Iterator[Notice]:
+def _shares(held: list[PlannedTensor]) -> tuple[list[Share], list[Share]]:
+    """Return the bytes of the peak by tensor, and by dim."""
+    dims: Counter[str] = Counter()
+    for tensor in held:
+        dims.update(dict.fromkeys(tensor.origins, tensor.size))
+    return [Share(tensor.name, tensor.size) for tensor in held], [Share(*item) for item in dims.most_common()]
+
+
+def _blame(needs: Estimate, unbounded: dict[str, tuple[str, ...]]) -> Blame:
+    open_dims = Counter(origin for origins in unbounded.values() for origin in origins)
+    tensors = [Share(name, None) for name in unbounded] + needs.tensors
+    dims = [Share(name, None) for name, _ in open_dims.most_common()] or needs.dims
+    return Blame(tensors[:_BLAMED], dims[:_BLAMED])
+
+
+def _other_chips(model: Model, target: Target) -> Iterator[Notice]:
+    built_for = dict.fromkeys(soc for attrs in model.parts if isinstance(soc := attrs.get("soc_version"), str) and soc)
+    for soc in built_for if target.soc_version else ():
+        if soc.lower() != target.family and SOC_FAMILIES.get(soc) != target.family:
+            message = f"The file was compiled for {quoted(soc)}. Compile it for {target.soc_version}, and ask again."
+            yield Notice("SOC_DIFFERS", None, message)
+
+
+def _caveats(plan: Plan, model: Model, beyond: int) -> Iterator[Notice]:
     is_explained = not model.states_shapes and any(note.code == "UNBOUNDED" for note in plan.warnings)
     if len(plan.unbounded) > plan.refused and not is_explained:
         remedy = "Give each unknown dim a limit in shape_range."
@@ -86,28 +120,11 @@ def _caveats(plan: Plan, model: Model) -> Iterator[Notice]:
         cause = "ATC's JSON drops workspaces" if plan.format == "atc_model_json" else "it may hold memory of no tensor"
         message = f"The file's offsets end at {plan.rebuilt:,}, but its memory_size is {plan.recorded:,}; {cause}."
         yield Notice("LAYOUT_DIFFERS", None, message)
-    if (plan.recorded or plan.rebuilt) and (beyond := _beyond_layout(plan)):
-        message = f"Some ops allocate as they run: up to {beyond:,} bytes beyond GE's layout, which a budget adds."
+    if beyond:
+        message = (
+            f"Some ops allocate as they run: up to {beyond:,} bytes beyond GE's layout. They count as work memory."
+        )
         yield Notice("PARTLY_RECORDED", None, message)
     if any(graph.is_owner_guessed for graph in model.graphs):
         message = "The dump does not say which op owns a subgraph, so the first that could is taken. Give ge_proto."
         yield Notice("OWNER_GUESSED", None, message)
-
-
-def _judge(plan: Plan, budget: int, unbounded: dict[str, tuple[str, ...]]) -> Verdict:
-    compiled = max(plan.recorded or 0, plan.rebuilt or 0)
-    needed = compiled + _beyond_layout(plan) if compiled else plan.planned
-    by_name = {tensor.name: tensor for tensor in plan.tensors}
-    held = [by_name[name] for name in (plan.peak.tensors if plan.peak else ())]
-    dims: Counter[str] = Counter()
-    for tensor in held:
-        dims.update(dict.fromkeys(tensor.origins, tensor.size))
-    open_dims = Counter(origin for origins in unbounded.values() for origin in origins)
-    return Verdict(
-        budget,
-        needed,
-        "planned" if not compiled else "recorded" if compiled == plan.recorded else "rebuilt",
-        needed <= budget and not unbounded,
-        ([Share(name, None) for name in unbounded] + [Share(tensor.name, tensor.size) for tensor in held])[:_BLAMED],
-        [Share(name, None if open_dims else size) for name, size in (open_dims or dims).most_common(_BLAMED)],
-    )

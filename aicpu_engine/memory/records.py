@@ -42,8 +42,36 @@ class Share(Record):
     bytes: int | None
 
 
+class Blame(Record):
+    """The tensors and the dims that hold most of the work memory. Those with no bound come first."""
+
+    tensors: list[Share]
+    dims: list[Share]
+
+
+class Footprint(Record):
+    """All the device memory that a model needs. `total` is the sum of the five parts before it."""
+
+    work: int
+    weights: int
+    other: int  # variables, and the p2p and session pools
+    buffers: int  # the caller's inputs and outputs
+    margin: int
+    total: int
+    basis: Literal["recorded", "estimate"]
+
+
+class DeviceVerdict(Record):
+    """`needed` is the footprint's total, summed over the files given."""
+
+    name: str
+    capacity: int
+    needed: int
+    fits: bool
+
+
 class Verdict(Record):
-    """Whether `needed` is within the budget. Weights are not part of it."""
+    """Whether the work memory, `needed`, is within the budget."""
 
     bytes: int
     needed: int
@@ -54,7 +82,7 @@ class Verdict(Record):
 
 
 class Fit(Record):
-    """The largest value of a dim within the budget; null if none is known to fit, or if every value does."""
+    """The largest value of a dim that fits; null if none is known to fit, or if every value does."""
 
     dim: str
     value: int | None
@@ -67,6 +95,7 @@ class Gear(Record):
     lower_bound: int
     at_least: bool
     sets_footprint: bool
+    footprint: Footprint
 
 
 class Plan(Record):
@@ -89,7 +118,10 @@ class Plan(Record):
     live: list[int]
     refused: int
     warnings: list[Notice]
+    footprint: Footprint
+    blame: Blame
     file: str | None = None
     budget: Verdict | None = None
     fit: Fit | None = None
     gears: list[Gear] | None = None
+    device: DeviceVerdict | None = None

@@ -1,6 +1,6 @@
-"""From input to memory plan: against a budget, for each gear, or for the largest value of a dim."""
+"""From input to memory plan: against a budget or a device, for each gear, or for the largest value of a dim."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
@@ -12,11 +12,15 @@ from aicpu_engine.formats.ge.assembly import Progress
 from aicpu_engine.formats.input_files import InputFile
 from aicpu_engine.ir.batch import Batch
 from aicpu_engine.ir.editing import copy_model
+from aicpu_engine.ir.model import Model
 from aicpu_engine.limits import Limits, parse_size
+from aicpu_engine.memory.devices import Device, find_device
 from aicpu_engine.memory.plan import make_plan
-from aicpu_engine.memory.records import Fit, Gear, Plan
+from aicpu_engine.memory.records import Gear, Plan
+from aicpu_engine.memory.verdicts import judge_budget, judge_device
 from aicpu_engine.passes.shape_options import DimOption, ShapeLimits, UnknownNameError, bad_option
 from aicpu_engine.pipeline.batch import batch_model
+from aicpu_engine.pipeline.fit import largest_fit
 from aicpu_engine.pipeline.gears import Gears, parse_gears
 from aicpu_engine.pipeline.options import FilePaths, Installation, LimitKeywords, Options
 from aicpu_engine.pipeline.prepare import prepare
@@ -28,9 +32,6 @@ if TYPE_CHECKING:
 
     from aicpu_engine.ops import Registry
 
-_ENDLESS, _LARGEST_WINDOW = 2**40, 2**16
-Planner = Callable[[ShapeLimits], Plan]
-
 
 class Question(NamedTuple):
     """What is asked beyond the plan itself."""
@@ -38,6 +39,7 @@ class Question(NamedTuple):
     budget: int | None = None
     fit: str | None = None
     gears: Gears = {}  # noqa: RUF012
+    device: Device | None = None
 
     @classmethod
     def parse(
@@ -47,12 +49,15 @@ class Question(NamedTuple):
         fit: str | None = None,
         dynamic_batch_size: str | None = None,
         dynamic_dims: str | None = None,
+        dynamic_image_size: str | None = None,
+        device: int | str | None = None,
     ) -> "Question":
-        gears = parse_gears(shapes, dynamic_batch_size, dynamic_dims)
-        if fit and (budget is None or gears):
-            raise bad_option("--fit", "it needs --budget, and no gears")
+        gears = parse_gears(shapes, dynamic_batch_size, dynamic_dims, dynamic_image_size)
+        if fit and ((budget is None and device is None) or gears):
+            raise bad_option("--fit", "it needs --budget or --device, and no gears")
+        found = None if device is None else find_device(device)
         try:
-            return cls(None if budget is None else parse_size(str(budget)), fit, gears)
+            return cls(None if budget is None else parse_size(str(budget)), fit, gears, found)
         except AicpuError as error:
             raise error.within("--budget") from None
 
@@ -60,10 +65,12 @@ class Question(NamedTuple):
 def plan_memory(
     source: InputFile,
     *,
+    device: int | str | None = None,
     budget: int | str | None = None,
     fit: str | None = None,
     dynamic_batch_size: str | None = None,
     dynamic_dims: str | None = None,
+    dynamic_image_size: str | None = None,
     resolve: bool = False,
     input_shape: str | None = None,
     dim: DimOption = None,
@@ -87,65 +94,105 @@ def plan_memory(
         shapes=shapes,
         target=Target.parse(soc_version, precision_mode),
     )
-    return plan_source(source, options, Question.parse(shapes, budget, fit, dynamic_batch_size, dynamic_dims))
+    question = Question.parse(shapes, budget, fit, dynamic_batch_size, dynamic_dims, dynamic_image_size, device)
+    return plan_source(source, options, question)
 
 
-def plan_source(source: InputFile, options: Options, question: Question, progress: Progress | None = None) -> Plan:
-    with naming(source) as name:
-        parsed = read_file(source, options.limits, progress)
+def plan_source(source: InputFile, options: Options, question: Question) -> Plan:
+    return plan_sources([source], options, question)[0]
+
+
+def plan_sources(
+    sources: Sequence[InputFile], options: Options, question: Question, progress: Progress | None = None
+) -> list[Plan]:
+    """Plan files that are to share a device. One that cannot be read raises, as their sum would be too small."""
+    options = replace(options, target=_target(options.target, question.device))
+    planner = _Planner(sources, options, question, progress)
+    return largest_fit(planner.plans, options.shapes, question.fit) if question.fit else planner.plans(options.shapes)
+
+
+def _target(target: Target, device: Device | None) -> Target:
+    if device is None or device.soc_version is None:
+        return target
+    if target.soc_version not in (None, device.soc_version):
+        raise bad_option("--soc-version", f"{device.name} has an {device.soc_version}, not an {target.soc_version}")
+    return target._replace(soc_version=device.soc_version)
+
+
+class _File(NamedTuple):
+    source: InputFile
+    parsed: Model | Batch
+    lacks: set[object]  # the inputs and dims that the options name, and only other files have
+
+    @property
+    def has_free_dims(self) -> bool:
+        return isinstance(self.parsed, Model) and not self.parsed.is_compiled
+
+
+class _Planner:
+    """Reads each file once, and plans it for any limits."""
+
+    def __init__(
+        self, sources: Sequence[InputFile], options: Options, question: Question, progress: Progress | None
+    ) -> None:
+        self._options, self._question, self._progress = options, question, progress
+        self._files = []
+        for source in sources:
+            with naming(source):
+                self._files.append(_File(source, read_file(source, options.limits, progress), set()))
+        self._free = [file for file in self._files if file.has_free_dims]
         has_variants = bool(question.fit or question.gears)
-        if has_variants and (isinstance(parsed, Batch) or parsed.is_compiled):
+        self._needs_copies = has_variants or len(self._free) > 1
+        if has_variants and not self._free:
+            source, parsed, _ = self._files[0]
             kind = "a list of ops" if isinstance(parsed, Batch) else "compiled"
             reason = f"--fit and gears need a graph whose dims can change; this {parsed.format} file is {kind}"
-            raise AicpuError(ErrorCode.INVALID_OPTION, reason)
+            with naming(source):
+                raise AicpuError(ErrorCode.INVALID_OPTION, reason)
 
-        def plan_for(shapes: ShapeLimits) -> Plan:
-            if isinstance(parsed, Batch):
-                return make_plan(batch_model(parsed, options), question.budget)
-            model = copy_model(parsed) if has_variants else parsed
-            return make_plan(prepare(model, replace(options, shapes=shapes), progress), question.budget)
+    def plans(self, shapes: ShapeLimits) -> list[Plan]:
+        plans = []
+        for file in self._files:
+            with naming(file.source) as name:
+                is_geared = self._question.gears and file.has_free_dims
+                plans.append(self._largest_gear(file) if is_geared else self._plan(file, shapes))
+            plans[-1].file = name
+        if self._question.device:
+            verdict = judge_device(plans, self._question.device)
+            for plan in plans:
+                plan.device = verdict
+        return plans
 
-        if question.fit:
-            plan = _largest_fit(plan_for, options.shapes, question.fit)
-        else:
-            plan = _largest_gear(plan_for, question.gears) if question.gears else plan_for(options.shapes)
-    plan.file = name
-    return plan
+    def _largest_gear(self, file: _File) -> Plan:
+        """The gears are branches of one model, and share its memory."""
+        plans = {values: self._plan(file, shapes) for values, shapes in self._question.gears.items()}
+        largest = max(plans.values(), key=lambda plan: (plan.at_least, bool(plan.refused), plan.footprint.total))
+        largest.gears = [
+            Gear(values, plan.planned, plan.lower_bound, plan.at_least, plan is largest, plan.footprint)
+            for values, plan in plans.items()
+        ]
+        # Another gear can have a smaller total and yet more work memory.
+        verdicts = [plan.budget for plan in (largest, *plans.values()) if plan.budget]
+        largest.budget = max(verdicts, key=lambda verdict: (not verdict.fits, verdict.needed), default=None)
+        return largest
 
+    def _plan(self, file: _File, shapes: ShapeLimits) -> Plan:
+        plan = make_plan(self._model(file, shapes), self._options.target)
+        if self._question.budget is not None:
+            plan.budget = judge_budget(plan, self._question.budget)
+        return plan
 
-def _largest_gear(plan_for: Planner, gears: Gears) -> Plan:
-    """The gears are branches of one model, and share its memory."""
-    plans = {values: plan_for(shapes) for values, shapes in gears.items()}
-    largest = max(plans.values(), key=lambda plan: (plan.at_least, plan.planned))
-    largest.gears = [Gear(key, p.planned, p.lower_bound, p.at_least, p is largest) for key, p in plans.items()]
-    return largest
-
-
-def _largest_fit(plan_for: Planner, shapes: ShapeLimits, dim: str) -> Plan:
-    """Return the plan for the dim from its lower limit up to a value that fits, where one more does not."""
-    low = max(shapes.dims.get(dim, (1, 1))[0], 1)
-
-    def attempt(value: int) -> tuple[Plan, bool]:
-        plan = plan_for(shapes._replace(dims={**shapes.dims, dim: (low, value)}))
-        return plan, bool(plan.budget and plan.budget.fits)
-
-    # A window can need more than the smallest input, so a model that fails there may yet fit further up.
-    good = low
-    try:
-        best, fits = smallest, _ = attempt(good)
-    except UnknownNameError as error:
-        raise (bad_option("--fit", error.reason) if error.name == dim else error) from None
-    while best.refused and good < _LARGEST_WINDOW:
-        good *= 2
-        best, fits = attempt(good)
-    if not fits:
-        return replace(smallest if best.refused else best, fit=Fit(dim, None, False))
-    endless, fits = attempt(max(_ENDLESS, good))
-    if fits:
-        return replace(endless, fit=Fit(dim, None, True))
-    bad = _ENDLESS
-    while good + 1 < bad:
-        value = min(good * 16, (good + bad) // 2)
-        plan, fits = attempt(value)
-        good, bad, best = (value, bad, plan) if fits else (good, value, best)
-    return replace(best, fit=Fit(dim, good, False))
+    def _model(self, file: _File, shapes: ShapeLimits) -> Model:
+        """A name in the limits is wrong only if no file has it."""
+        if isinstance(file.parsed, Batch):
+            return batch_model(file.parsed, self._options)
+        while True:
+            inputs = {name: spans for name, spans in shapes.inputs.items() if name not in file.lacks}
+            dims = {name: span for name, span in shapes.dims.items() if name not in file.lacks}
+            options = replace(self._options, shapes=shapes._replace(inputs=inputs, dims=dims))
+            try:
+                return prepare(copy_model(file.parsed) if self._needs_copies else file.parsed, options, self._progress)
+            except UnknownNameError as error:
+                file.lacks.add(error.name)
+                if error.name not in (*inputs, *dims) or all(error.name in other.lacks for other in self._free):
+                    raise

@@ -46,14 +46,16 @@ const view = { plan: null, rows: [], column: COLUMNS[5], descending: true, page:
 
 function showFigures(plan) {
   const ours = plan.at_least ? "at least " : plan.estimate ? "about " : "";
-  const lost = plan.rebuilt === null || plan.at_least ? 0n : BigInt(plan.rebuilt) - BigInt(plan.planned);
+  const { footprint } = plan, about = plan.at_least ? "at least " : footprint.basis === "estimate" ? "about " : "";
   const figures = [
+    ["Total", footprint.total, about, "work, weights, other pools, buffers and margin"],
+    ["Work memory", footprint.work, about, ""],
     ["GE recorded", plan.recorded || null, "", ""],
-    ["GE's layout", plan.rebuilt || null, "", lost > 0 ? `${binarySize(lost)} lost to layout` : ""],
+    ["GE's layout", plan.rebuilt || null, "", ""],
     [plan.estimate ? "Our plan, an estimate" : "Our plan", plan.planned, ours, ""],
     ["Most live at once", plan.lower_bound, ours, plan.peak ? `at op ${plan.peak.op}, ${plan.peak.name}` : ""],
     ["With no reuse", plan.total, ours, ""],
-    ["Weights", plan.weights, "", "not in the other figures"],
+    ["Weights", footprint.weights, "", ""],
   ];
   const card = ([label, bytes, qualifier, remark]) =>
     element("div", "", element("dt", "", label), element("dd", "big", qualifier + binarySize(bytes)),
@@ -62,15 +64,16 @@ function showFigures(plan) {
   $("assumes").textContent = plan.assumes;
 }
 
-function showVerdict({ budget, fit, at_least, estimate }) {
+function showVerdict({ budget, fit, at_least, estimate, footprint }) {
   $("verdict").hidden = !budget;
   if (!budget) return;
   const share = ({ name, bytes }) => `${name} (${bytes === null ? "no bound" : binarySize(bytes)})`;
   const excess = BigInt(budget.needed) - BigInt(budget.bytes), named = `the budget of ${binarySize(budget.bytes)}`;
   const basis = BASES[budget.basis] ?? (estimate ? "our estimate" : "our plan");
-  const lines = [`Not known to fit ${named}, as some tensors have no bound.`];
-  if (budget.fits) lines[0] = `Within ${named} by ${basis}, with ${binarySize(-excess)} to spare. Weights are extra.`;
+  const lines = [`Not known to fit ${named}, as ${at_least ? "some tensors have no bound" : "an op was refused"}.`];
+  if (budget.fits) lines[0] = `Within ${named} by ${basis}, with ${binarySize(-excess)} to spare.`;
   if (excess > 0) lines[0] = `Over ${named} by ${at_least ? "at least " : ""}${binarySize(excess)}, going by ${basis}.`;
+  lines.push(`The budget is for work memory; the total is ${at_least ? "at least " : ""}${binarySize(footprint.total)}.`);
   if (fit?.value) lines.push(`The largest ${fit.dim} that fits is ${fit.value}.`);
   else if (fit) lines.push(`${fit.unlimited ? "Any" : "No"} value of ${fit.dim} is known to fit.`);
   for (const [label, shares] of [["Tensors", budget.tensors], ["Dims, or the ops that decide them,", budget.dims]]) {

@@ -1,0 +1,34 @@
+"""How plans stand against a budget and a device. A model with no bound, or with a refused op, never fits."""
+
+from collections.abc import Sequence
+
+from aicpu_engine.memory.devices import Device
+from aicpu_engine.memory.records import DeviceVerdict, Plan, Verdict
+
+
+def judge_budget(plan: Plan, budget: int) -> Verdict:
+    compiled, work = max(plan.recorded or 0, plan.rebuilt or 0), plan.footprint.work
+    return Verdict(
+        budget,
+        work,
+        "planned" if not compiled else "recorded" if compiled == plan.recorded else "rebuilt",
+        work <= budget and _is_complete(plan),
+        plan.blame.tensors,
+        plan.blame.dims,
+    )
+
+
+def judge_device(plans: Sequence[Plan], device: Device) -> DeviceVerdict:
+    """The models are loaded side by side, and share nothing."""
+    needed = sum(plan.footprint.total for plan in plans)
+    fits = needed <= device.capacity and all(map(_is_complete, plans))
+    return DeviceVerdict(device.name, device.capacity, needed, fits)
+
+
+def passes(plan: Plan) -> bool:
+    """Whether every op was sized, and the budget and the device, where given, are met."""
+    return not plan.refused and all(verdict.fits for verdict in (plan.budget, plan.device) if verdict)
+
+
+def _is_complete(plan: Plan) -> bool:
+    return not plan.at_least and not plan.refused
