@@ -1,4 +1,4 @@
-"""The parts of a footprint that lie outside the work memory: weights, variables, other pools and the caller's buffers."""
+"""What a model needs besides work memory: weights, variables, other pools and the caller's buffers."""
 
 from collections.abc import Iterator
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from aicpu_engine.memory.records import Fit, Plan
 from aicpu_engine.memory.verdicts import passes
-from aicpu_engine.passes.shape_options import ShapeLimits, UnknownNameError, bad_option
+from aicpu_engine.passes.shape_options import ShapeLimits
 
 _ENDLESS, _LARGEST_WINDOW = 2**40, 2**16
 
@@ -19,10 +19,7 @@ def largest_fit(plans_for: Callable[[ShapeLimits], list[Plan]], shapes: ShapeLim
 
     # A window can need more than the smallest input, so a model that fails there may yet fit further up.
     good = low
-    try:
-        best, fits = smallest, _ = attempt(good)
-    except UnknownNameError as error:
-        raise (bad_option("--fit", error.reason) if error.name == dim else error) from None
+    best, fits = smallest, _ = attempt(good)
     while _is_refused(best) and good < _LARGEST_WINDOW:
         good *= 2
         best, fits = attempt(good)

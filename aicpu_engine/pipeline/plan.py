@@ -195,4 +195,4 @@ class _Planner:
             except UnknownNameError as error:
                 file.lacks.add(error.name)
                 if error.name not in (*inputs, *dims) or all(error.name in other.lacks for other in self._free):
-                    raise
+                    raise (bad_option("--fit", error.reason) if error.name == self._question.fit else error) from None

@@ -72,7 +72,7 @@ def test_sizes_and_lifetimes_by_hand():
     )
     plan = plan_memory(ge.air(spec))
     assert {name: (t.size, t.first, t.last) for name, t in check(plan).items()} == {
-        "x:0": (1024, 0, 2),
+        "x:0": (1024, 0, 5),
         "cpu:0": (512, 2, 3),
         "cpu:workspace1": (1024, 2, 2),
         "packed:0": (1536, 3, 4),
@@ -81,8 +81,8 @@ def test_sizes_and_lifetimes_by_hand():
     }
     assert (plan.weights, plan.lower_bound, plan.peak.name, plan.recorded, plan.rebuilt) == (
         4000,
-        2560,
-        "cpu",
+        3072,
+        "packed",
         None,
         None,
     )
@@ -236,6 +236,10 @@ def test_gears(options, values):
         (SELECT, {"input_shape": "scores:-1,1000", "dynamic_batch_size": "2,2"}, "twice"),
         (SELECT, {"input_shape": "scores:-1,-1", "dynamic_batch_size": "1,2"}, "only dim 0"),
         (SELECT, {"input_shape": "scores:-1,-1", "dynamic_dims": "1;2"}, "2 numbers"),
+        (SELECT, {"input_shape": "scores:-1,1000", "dynamic_image_size": "1,1;2,2"}, "height and its width"),
+        (SELECT, {"input_shape": "scores:-1,-1", "dynamic_image_size": "1,1;2,2", "dynamic_dims": "1"}, "not both"),
+        (SELECT, {"device": "Ascend310B4"}, "--device: .* Atlas-200I-DK-A2"),
+        (SELECT, {"device": "Atlas-300I", "soc_version": "Ascend310B4"}, "has an Ascend310, not"),
     ],
 )
 def test_wrong_options(file, options, words):
