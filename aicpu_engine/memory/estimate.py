@@ -109,7 +109,7 @@ def _owner_of_memory(tensor: Tensor) -> Tensor:
 
 
 def _weight_size(model: Model) -> int:
-    """GE's weights start after one block and end with another. Equal constants are stored once, and unread ones never."""
+    """GE leaves a block before the weights and one after. It stores equal constants once, and drops unread ones."""
     results = {tensor for graph in model.graphs for tensor in graph.outputs}
     sizes: dict[object, int] = {}
     for node in filter(is_constant, model.nodes()):

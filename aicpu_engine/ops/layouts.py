@@ -6,6 +6,9 @@ from typing import NamedTuple
 from aicpu_engine.descriptors import Dims
 from aicpu_engine.dtypes import DataType
 
+# The frameworks' layouts. The others split and pad dims in ways that only GE's kernels follow.
+PLAIN_FORMATS = {None, "ND", "NCHW", "NHWC", "HWCN", "CHWN", "NCDHW", "NDHWC", "DHWCN", "DHWNC", "NCL", "MD", "ALL"}
+PLAIN_FORMATS |= {"FORMAT_RESERVED", "NULL"}
 _ROWS = 16  # of the square of elements that the cube unit multiplies at once
 
 

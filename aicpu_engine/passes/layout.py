@@ -2,7 +2,15 @@
 
 from aicpu_engine.ir.model import GE, Model, Node, Tensor
 from aicpu_engine.ir.traversal import walk
-from aicpu_engine.ops.layouts import CHANNELS_FIRST, CHANNELS_LAST, FRACTAL_NZ, PLAIN, Layout, channel_block
+from aicpu_engine.ops.layouts import (
+    CHANNELS_FIRST,
+    CHANNELS_LAST,
+    FRACTAL_NZ,
+    PLAIN,
+    PLAIN_FORMATS,
+    Layout,
+    channel_block,
+)
 from aicpu_engine.ops.roles import is_back_edge, is_constant
 from aicpu_engine.ops.traits import Trait, trait_of
 from aicpu_engine.passes.conversions import Conversions
@@ -54,6 +62,8 @@ class _Chooser:
         trait = trait_of(node)
         if trait is None or node.recorded.on_aicpu or node.error or not node.outputs:
             return {}, PLAIN
+        if any(tensor and tensor.desc.format not in PLAIN_FORMATS for tensor in (*node.inputs, *node.outputs)):
+            return {}, PLAIN  # a dump from within the compile, whose shapes are padded already
         if trait is Trait.CONVOLUTION and (choice := _convolution(node)):
             return choice
         if trait in (Trait.CONVOLUTION, Trait.MATMUL):

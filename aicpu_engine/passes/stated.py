@@ -7,15 +7,13 @@ from aicpu_engine.descriptors import TensorDesc
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.ir.model import Node, Tensor
+from aicpu_engine.ops.layouts import PLAIN_FORMATS
 from aicpu_engine.sizing.bounds import lacks_bound
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.descriptions import agrees, describe, spans_of, value_of
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.values import Value, is_small
 
-# Rules know the frameworks' layouts. The others split and pad dims in ways that only GE's kernels follow.
-_PLAIN_LAYOUTS = {None, "ND", "NCHW", "NHWC", "HWCN", "CHWN", "NCDHW", "NDHWC", "DHWCN", "DHWNC", "NCL", "MD", "ALL"}
-_PLAIN_LAYOUTS |= {"FORMAT_RESERVED", "NULL"}
 _HALF_PRECISION = (DataType.DT_FLOAT16, DataType.DT_BF16)
 _FIRST_PORTS = 4  # enough to tell an op's precision, where reading all would be slow for an op with thousands
 
@@ -23,7 +21,7 @@ _FIRST_PORTS = 4  # enough to tell an op's precision, where reading all would be
 def can_gain_from_rule(node: Node) -> bool:
     """A rule can bound a dynamic output, or know the elements of a small one."""
     descs = [tensor.desc for tensor in node.outputs]
-    if any(desc.format not in _PLAIN_LAYOUTS for desc in (*descs, *node.input_descs)) and not node.subgraphs:
+    if any(desc.format not in PLAIN_FORMATS for desc in (*descs, *node.input_descs)) and not node.subgraphs:
         return False
     if node.is_stale or node.is_uninferred or node.subgraphs:
         return True

@@ -1,0 +1,103 @@
+"""The estimate of what ATC produces: against real compiles, and step by step on graphs worked out by hand."""
+
+import numpy as np
+import pytest
+from onnx import numpy_helper
+
+from aicpu_engine import AicpuError, plan_memory
+from aicpu_engine.memory.block_reuse import pool_size
+from aicpu_engine.memory.placement import Block
+from tests.compiled_pairs import PAIRS
+from tests.onnx_models import parse
+from tests.support import SAMPLES, needs_samples
+
+KEEP = {"precision_mode": "must_keep_origin_dtype"}
+
+
+def footprint(text, weights=(), **options):
+    model = parse(text)
+    for name, shape in dict(weights).items():
+        values = np.random.default_rng(len(name)).random(shape, dtype=np.float32)
+        model.graph.initializer.append(numpy_helper.from_array(values, name))
+    return plan_memory(model.SerializeToString(), **options).footprint
+
+
+@needs_samples
+@pytest.mark.parametrize("pair", PAIRS, ids=str)
+def test_an_estimate_is_close_to_the_real_compile_and_its_margin_covers_it(pair):
+    ours = pair.footprint()
+    assert ours.work == pytest.approx(pair.memory_size, rel=0.07)
+    assert ours.weights == pytest.approx(pair.weight_size, rel=0.02)
+    assert 1 <= (ours.work + ours.weights + ours.margin) / (pair.memory_size + pair.weight_size) <= 1.35
+
+
+@needs_samples
+def test_a_ge_graph_from_before_inference_is_close_to_its_last_stage():
+    plan = plan_memory(SAMPLES / "graphs/protein_ge_proto_00001_BeforeSummaryHandle.txt.gz", soc_version="Ascend310")
+    assert plan.footprint.work == pytest.approx(55_577_600, rel=0.07)
+
+
+# 1,024 floats take a block of 4,608 bytes, and as float16 one of 2,560.
+@pytest.mark.parametrize(
+    ("body", "options", "work"),
+    [
+        pytest.param("y = Relu(x)", KEEP, 2 * 4608, id="input-and-output"),
+        pytest.param("y = Relu(x)", {}, 2 * 4608 + 2 * 2560, id="a-cast-at-each-end"),
+        pytest.param("y = Relu(x)", {"precision_mode": "allow_mix_precision"}, 2 * 4608, id="other-modes-keep-float32"),
+        pytest.param("a = Relu(x) b = Exp(a) y = Neg(b)", KEEP, 2 * 4608, id="an-elementwise-chain-fuses"),
+        pytest.param("a = Softmax(x) b = Softmax(a) y = Softmax(b)", KEEP, 4 * 4608, id="the-input-is-not-reused"),
+        pytest.param("a = Flatten<axis=0>(x) b = Identity(a) y = Softmax(b)", KEEP, 2 * 4608, id="views-are-free"),
+    ],
+)
+def test_work_memory(body, options, work):
+    assert footprint(f"g (float[32,32] x) => (y) {{ {body} }}", **options).work == work
+
+
+def test_a_convolution_pads_its_channels_to_16():
+    found = footprint("g (float[1,3,32,32] x) => (y) { y = Conv(x, w) }", {"w": (1, 3, 1, 1)})
+    ports, padded = 12_800 + 4608, 16 * 32 * 32 * 2 + 512
+    assert found.work == ports + 2 * padded
+    assert found.weights == 16 * 16 * 2 + 1024
+
+
+def test_a_depthwise_filter_takes_eight_times_its_float32_size():
+    found = footprint("g (float[1,64,8,8] x) => (y) { y = Conv<group=64>(x, w) }", {"w": (64, 1, 3, 3)})
+    assert found.weights == 8 * 64 * 9 * 4 + 1024
+
+
+def test_what_follows_from_constants_is_one_weight():
+    found = footprint("g (float[1,20] x) => (y) { t = Transpose(w) n = Neg(t) y = MatMul(x, n) }", {"w": (40, 20)})
+    assert found.weights == 32 * 48 * 2 + 1024
+
+
+def test_a_range_is_estimated_at_its_largest():
+    text = "g (float[N,3,32,32] x) => (y) { y = Conv(x, w) }"
+    ranged, fixed = (footprint(text, {"w": (8, 3, 3, 3)}, dim=dim) for dim in ("N=1~4", "N=4"))
+    assert ranged == fixed
+
+
+def test_a_filter_that_is_computed_is_cleared_on_later_chips_only():
+    text = """g (float16[1,16,8,8] x, float16[16,1,3,3] w) => (y) {
+        a = Conv<group=16>(x, w) b = Resize(a, , scales) y = Softmax(b) }"""
+    text = text.replace("a = Conv", "scales = Constant<value=float[4]{1,1,4,4}>() a = Conv")
+    old, new = (footprint(text, soc_version=soc).work for soc in ("Ascend310", "Ascend310B4"))
+    assert new - old == 9 * 16 * 16 * 2 + 512
+
+
+@pytest.mark.parametrize(
+    ("blocks", "size"),
+    [
+        pytest.param([], 0, id="nothing"),
+        pytest.param([(8, 0, 1), (8, 1, 2), (8, 2, 3)], 16, id="a-free-block-is-reused"),
+        pytest.param([(8, 0, 0), (3, 1, 2), (4, 1, 2)], 8, id="small-blocks-nest"),
+        pytest.param([(4, 0, 0), (4, 0, 0), (8, 1, 1)], 8, id="nesting-looks-both-ways-in-time"),
+    ],
+)
+def test_pool_size(blocks, size):
+    assert pool_size([Block(*block) for block in blocks]) == size
+
+
+@pytest.mark.parametrize(("option", "real"), [("soc_version", "Ascend310B4"), ("precision_mode", "force_fp16")])
+def test_an_unknown_name_lists_the_real_ones(option, real):
+    with pytest.raises(AicpuError, match=real):
+        footprint("g (float[1] x) => (y) { y = Relu(x) }", **{option: "nonsense"})
