@@ -17,7 +17,9 @@ _TYPES = _pairs(
     "FusedBatchNormV3:BatchNorm DepthwiseConv2dNative:DepthwiseConv2D BiasAddV1:BiasAdd "
     "DepthwiseConv2dNativeBackpropInput:DepthwiseConv2DBackpropInput Conv3DBackpropInputV2:Conv3DBackpropInput "
     "DepthwiseConv2dNativeBackpropFilter:DepthwiseConv2DBackpropFilter Conv3DBackpropFilterV2:Conv3DBackpropFilter "
-    "InTopKV2:InTopKExt2 ArgMax:ArgMaxV2 FusedBatchNorm:FusedBatchNorm"
+    "InTopKV2:InTopKExt2 ArgMax:ArgMaxV2 FusedBatchNorm:FusedBatchNorm "
+    "FusedBatchNormGradV2:BatchNormGrad FusedBatchNormGradV3:BatchNormGrad ExtractGlimpseV2:ExtractGlimpse "
+    "ImageProjectiveTransformV3:ImageProjectiveTransform"
 )
 # GE's name for an attr, by TensorFlow's type.
 _ATTR_NAMES = {
@@ -71,7 +73,7 @@ _INPUT_FORMATS = {
         "ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor QuantizedResizeBilinear CropAndResize": "NHWC",
         "ResizeBicubicGrad ResizeBilinearGrad ResizeNearestNeighborGrad CropAndResizeGradImage": "NHWC",
         "ExtractGlimpse ExtractImagePatches ScaleAndTranslate ImageProjectiveTransformV2 Dilation2D": "NHWC",
-        "SpaceToBatch BatchToSpace MaxPoolWithArgmax LRN": "NHWC",
+        "ExtractGlimpseV2 ImageProjectiveTransformV3 SpaceToBatch BatchToSpace MaxPoolWithArgmax LRN": "NHWC",
         "MaxPool MaxPoolV2 AvgPool MaxPool3D AvgPool3D SpaceToDepth DepthToSpace": "=",
         "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3": "=",
     }.items()

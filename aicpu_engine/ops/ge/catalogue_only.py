@@ -16,7 +16,7 @@ from aicpu_engine.symbolic.values import Value, checked_axis
 
 _BOX = "begin size bboxes:float32"
 
-ge.add("Softmax _UnaryOpsComposition", same_as_input)
+ge.add("Softmax _UnaryOpsComposition", same_as_input, outputs="y")
 ge.add("AdjustContrastv2", adjust_contrast)
 ge.add("InTopKExt2", in_top_k, outputs="precision:bool")
 ge.add("SampleDistortedBoundingBoxV2", sample_box, outputs=_BOX)

@@ -12,7 +12,8 @@ from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims, scalars
 from aicpu_engine.symbolic.elements import folded, holding, mapped
 from aicpu_engine.symbolic.errors import CannotRunError
-from aicpu_engine.symbolic.values import Value, is_small
+from aicpu_engine.symbolic.shapes import is_static
+from aicpu_engine.symbolic.values import Value, is_small, join
 
 BOOL = DataType.DT_BOOL
 
@@ -83,8 +84,6 @@ for names, operation in {
 }.items():
     ge.add(names, _pairwise(operation))
 for names, operation in {
-    "Equal": scalars.equal,
-    "NotEqual": arithmetic.not_equal,
     "Less": scalars.less,
     "LessEqual": scalars.less_or_equal,
     "Greater": scalars.greater,
@@ -92,6 +91,27 @@ for names, operation in {
 }.items():
     ge.add(names, _test(operation), outputs="y:bool")
 ge.add("IsClose", _pairwise(None), outputs="y:bool")
+
+
+def _equality(operation: scalars.Binary) -> Callable[..., Value]:
+    compare = _test(operation)
+
+    def rule(x1: Value, x2: Value, *, incompatible_shape_error: bool = True) -> Value:
+        """TensorFlow's `==` turns the error off, and then shapes that do not broadcast give one answer."""
+        if not incompatible_shape_error:
+            try:
+                output = stretched(x1, x2)
+            except CannotRunError:
+                return x1.shaped()
+            if dims.high(output.elements) == 0 and not (is_static(x1.dims) and is_static(x2.dims)):
+                return join(output, x1.shaped())
+        return compare(x1, x2)
+
+    return rule
+
+
+ge.add("Equal", _equality(scalars.equal), outputs="y:bool")
+ge.add("NotEqual", _equality(arithmetic.not_equal), outputs="y:bool")
 
 
 def _division(of_integers: scalars.Binary, of_floats: scalars.Binary | None) -> Callable[..., Value]:

@@ -14,7 +14,8 @@ from aicpu_engine.symbolic.values import Value
 ge.add("PlaceholderWithDefault RefIdentity DeepCopy CheckNumericsV2", unchanged, shape_type=1)
 ge.add(
     "FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel QuantizeAndDequantize "
-    "QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4 Erfinv Ndtri CumulativeLogsumexp",
+    "QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4 Erfinv Ndtri CumulativeLogsumexp "
+    "SoftsignGrad LRNGrad",
     same_as_input,
     shape_type=1,
 )

@@ -68,7 +68,9 @@ def sample_box(image_size: Value, bounding_boxes: Value, min_object_covered: Val
 
 
 @ge.rule("ImageProjectiveTransform")
-def projective_transform(images: Value, transforms: Value, output_shape: Value) -> Value:
+def projective_transform(
+    images: Value, transforms: Value, output_shape: Value, fill_value: Value | None = None
+) -> Value:
     """GE reads the images as NHWC whatever their format, so the result covers that too."""
     dims.merge(transforms.with_rank(2)[1], 8, "the last dim and a transform's 8 numbers", transforms)
     return resized(images, size_input(output_shape), ["NHWC", *layouts_of(images, ["NHWC"])])

@@ -5,7 +5,6 @@ from aicpu_engine.ops.families.elementwise import same_as_input
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic.values import Value
 
-ge.add("Dequantize", same_as_input, outputs="y:float32")
 ge.add("AscendRequant", same_as_input, outputs="y:int8", shape_type=1)
 ge.add("AscendDequantS16", same_as_input, outputs="y:int16", shape_type=1)
 ge.add("QuantBiasOptimization", same_as_input, shape_type=1)
@@ -20,6 +19,19 @@ def quantise(x: Value, *, dst_type: DataType = DataType.DT_INT8) -> Value:
 @ge.rule("AscendDequant", outputs="y:dtype", shape_type=1)
 def dequantise(x: Value, deq_scale: Value, *, dtype: DataType = DataType.DT_FLOAT) -> Value:
     return x.like()
+
+
+@ge.rule("Dequantize", outputs="y:dtype")
+def dequantise_in_range(x: Value, *limits: Value, dtype: DataType = DataType.DT_FLOAT) -> Value:
+    """Only TensorFlow's op has `dtype`."""
+    return x.like()
+
+
+@ge.rule("QuantizeV2", outputs="output:T output_min:float32 output_max:float32", shape_type=1)
+def quantise_in_range(x: Value, min_range: Value, max_range: Value, *, T: DataType, axis: int = -1) -> list[Value]:
+    """An axis of -1 stands for one range for the whole tensor."""
+    limits = x.shaped() if axis == -1 else min_range.like()
+    return [x.like(), limits, limits]
 
 
 @ge.rule("AscendAntiQuant", outputs="y:dtype", shape_type=1)

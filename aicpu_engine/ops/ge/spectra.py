@@ -38,14 +38,35 @@ def transform_2d(x: Value) -> Value:
 @ge.rule("RFFT")
 def real_transform(x: Value, fft_length: Value) -> Value:
     (length,) = size_input(fft_length, 1, least=0)
-    bins = dims.floor_div(length, 2) + dims.minimum(length, 1)  # a length of 0 gives none
-    return _with_last_dim(x, length, bins, _precision(x)[1])
+    return _with_last_dim(x, length, _bins(length), _precision(x)[1])
 
 
 @ge.rule("IRFFT")
 def inverse_real_transform(x: Value, fft_length: Value) -> Value:
     (length,) = size_input(fft_length, 1, least=0)
     return _with_last_dim(x, dims.floor_div(length, 2) + 1, length, _precision(x)[0])
+
+
+@ge.rule("RFFT2D", shape_type=2)
+def real_transform_2d(x: Value, fft_length: Value) -> Value:
+    rows, length = size_input(fft_length, least=0)
+    return _with_last_dims(x, rows, _bins(length), _precision(x)[1])
+
+
+@ge.rule("IRFFT2D", shape_type=2)
+def inverse_real_transform_2d(x: Value, fft_length: Value) -> Value:
+    rows, length = size_input(fft_length, least=0)
+    return _with_last_dims(x, rows, length, _precision(x)[0])
+
+
+def _bins(length: Dim) -> Dim:
+    return dims.floor_div(length, 2) + dims.minimum(length, 1)  # a length of 0 gives none
+
+
+def _with_last_dims(x: Value, rows: Dim, columns: Dim, dtype: ElementType) -> Value:
+    if x.dims is None:
+        return _of_unknown_rank(x, dtype)
+    return Value(dtype, (*x.with_rank(2, or_more=True)[:-2], rows, columns))
 
 
 def _with_last_dim(x: Value, needed: Dim, length: Dim, dtype: ElementType) -> Value:

@@ -34,6 +34,13 @@ def bincount(array: Value, size: Value, weights: Value) -> Value:
     return weights.shaped(stated_length(size, "size"))
 
 
+@ge.rule("DenseBincount", outputs="output:weights", shape_type=2)
+def dense_bincount(input_: Value, size: Value, weights: Value) -> Value:
+    if input_.rank > 2:
+        raise CannotRunError(f"expected rank 2 at most, found rank {input_.rank}", input_)
+    return weights.shaped(*input_.shape[:-1], stated_length(size, "size"))
+
+
 @ge.rule("RaggedBincount", outputs="output:weights")
 def ragged_bincount(splits: Value, values: Value, size: Value, weights: Value) -> Value:
     return weights.shaped(_ragged_rows(splits), stated_length(size, "size"))
@@ -91,6 +98,7 @@ def _chosen_rows(indices: Value, segment_ids: Value) -> Dim:
 
 
 @ge.rule("SparseSegmentSum SparseSegmentMean")
+@ge.rule("SparseSegmentSqrtN", shape_type=2)
 def sparse_segments(x: Value, indices: Value, segment_ids: Value) -> Value:
     rest, ids = x.with_rank(1, or_more=True)[1:], segment_ids.data
     if _chosen_rows(indices, segment_ids) == 0:
@@ -100,6 +108,14 @@ def sparse_segments(x: Value, indices: Value, segment_ids: Value) -> Value:
     if any(dims.high(item) < 0 for item in ids):
         raise CannotRunError("a segment id is negative", segment_ids)
     return x.shaped(dims.maximum(reduce(dims.maximum, ids), 0) + 1, *rest)
+
+
+@ge.rule(
+    "SparseSegmentSumWithNumSegments SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments", shape_type=2
+)
+def counted_sparse_segments(x: Value, indices: Value, segment_ids: Value, num_segments: Value) -> Value:
+    _chosen_rows(indices, segment_ids)
+    return x.shaped(stated_length(num_segments, "num_segments"), *x.with_rank(1, or_more=True)[1:])
 
 
 @ge.rule("SparseSegmentMeanGrad")
