@@ -19,7 +19,7 @@ _TYPES = _pairs(
     "DepthwiseConv2dNativeBackpropFilter:DepthwiseConv2DBackpropFilter Conv3DBackpropFilterV2:Conv3DBackpropFilter "
     "InTopKV2:InTopKExt2 ArgMax:ArgMaxV2 FusedBatchNorm:FusedBatchNorm "
     "FusedBatchNormGradV2:BatchNormGrad FusedBatchNormGradV3:BatchNormGrad ExtractGlimpseV2:ExtractGlimpse "
-    "ImageProjectiveTransformV3:ImageProjectiveTransform"
+    "ImageProjectiveTransformV3:ImageProjectiveTransform Print:PrintV3"
 )
 # GE's name for an attr, by TensorFlow's type.
 _ATTR_NAMES = {

@@ -53,3 +53,8 @@ def test_equal_refuses_shapes_that_do_not_broadcast_by_default():
 def test_equal_on_empty_tensors_leaves_room_for_one_answer():
     graph = placeholder("a", 0, -1), placeholder("b", 0, 3), node("y", "Equal", "a", "b", **NO_ERROR)
     assert tensors(sized(*graph, dim="a.1=1~5"))["y:0"].max_size == 1
+
+
+def test_print_passes_its_first_input_on():
+    report = sized(*INPUTS, node("p", "Print", "image", "points"), node("y", "Relu", "p"))
+    assert tensors(report)["y:0"].shape == (2, 5, 7, 3)
