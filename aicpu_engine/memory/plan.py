@@ -48,7 +48,7 @@ def make_plan(model: Model, target: Target = _ANY_TARGET) -> Plan:
         needs = estimate(model, target)
     else:
         work = compiled + beyond if compiled else planned
-        assumes = _ASSUMES if model.is_connected else _UNCONNECTED
+        assumes = " ".join([_ESTIMATE] * is_estimate + [_ASSUMES if model.is_connected else _UNCONNECTED])
         needs = Estimate(work, stored_weights(model), 0, *_shares(held), assumes)
     parts = needs.work, needs.weights, other_pools(model), caller_buffers(model), needs.margin
     plan = Plan(
@@ -61,7 +61,7 @@ def make_plan(model: Model, target: Target = _ANY_TARGET) -> Plan:
         weights=sum(recorded_sizes(model, "weight_size")) or inventory.weights,
         estimate=is_estimate,
         at_least=bool(inventory.unbounded),
-        assumes=" ".join([_ESTIMATE] * is_estimate + [needs.assumes]),
+        assumes=needs.assumes,
         peak=peak,
         tensors=tensors,
         unbounded=list(inventory.unbounded),

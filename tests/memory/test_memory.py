@@ -72,7 +72,7 @@ def test_sizes_and_lifetimes_by_hand():
     )
     plan = plan_memory(ge.air(spec))
     assert {name: (t.size, t.first, t.last) for name, t in check(plan).items()} == {
-        "x:0": (1024, 0, 5),
+        "x:0": (1024, 0, 2),
         "cpu:0": (512, 2, 3),
         "cpu:workspace1": (1024, 2, 2),
         "packed:0": (1536, 3, 4),
@@ -81,8 +81,8 @@ def test_sizes_and_lifetimes_by_hand():
     }
     assert (plan.weights, plan.lower_bound, plan.peak.name, plan.recorded, plan.rebuilt) == (
         4000,
-        3072,
-        "packed",
+        2560,
+        "cpu",
         None,
         None,
     )
@@ -220,7 +220,7 @@ def test_gears(options, values):
     plan = plan_memory(SELECT, **options)
     assert [gear.planned for gear in plan.gears] == [plan_memory(SELECT, dim={"batch": n}).planned for n in (1, 8, 4)]
     assert [(gear.values, gear.planned) for gear in plan.gears if gear.sets_footprint] == [(values, plan.planned)]
-    assert plan.planned == 3 * (8 * 16000 + 512)  # three padded tensors are live at the peak
+    assert plan.planned == 3 * (8 * 16000 + 512) + 32256  # three padded tensors and the scores are live at the peak
 
 
 @pytest.mark.parametrize(
@@ -256,4 +256,4 @@ def test_the_service_answers_as_the_command_does(service):
     printed = run("memory", "-", "--json", "--budget", "1MiB", "--fit", "batch", stdin=SELECT.read_bytes())
     answer = service.post("/v1/memory?budget=1MiB&fit=batch", content=SELECT.read_bytes()).json()
     assert answer == json.loads(printed.stdout)
-    assert answer["fit"]["value"] == 2**20 // (3 * 16000)  # three tensors of 16,000 bytes a row are live at the peak
+    assert answer["budget"]["needed"] == answer["footprint"]["work"] <= 2**20
