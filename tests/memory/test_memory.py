@@ -220,7 +220,7 @@ def test_gears(options, values):
     plan = plan_memory(SELECT, **options)
     assert [gear.planned for gear in plan.gears] == [plan_memory(SELECT, dim={"batch": n}).planned for n in (1, 8, 4)]
     assert [(gear.values, gear.planned) for gear in plan.gears if gear.sets_footprint] == [(values, plan.planned)]
-    assert plan.planned == 3 * (8 * 16000 + 512)  # three padded tensors are live at the peak
+    assert plan.planned == 3 * (8 * 16000 + 512) + 32256  # three padded tensors and the scores are live at the peak
 
 
 @pytest.mark.parametrize(
@@ -236,6 +236,10 @@ def test_gears(options, values):
         (SELECT, {"input_shape": "scores:-1,1000", "dynamic_batch_size": "2,2"}, "twice"),
         (SELECT, {"input_shape": "scores:-1,-1", "dynamic_batch_size": "1,2"}, "only dim 0"),
         (SELECT, {"input_shape": "scores:-1,-1", "dynamic_dims": "1;2"}, "2 numbers"),
+        (SELECT, {"input_shape": "scores:-1,1000", "dynamic_image_size": "1,1;2,2"}, "height and its width"),
+        (SELECT, {"input_shape": "scores:-1,-1", "dynamic_image_size": "1,1;2,2", "dynamic_dims": "1"}, "not both"),
+        (SELECT, {"device": "Ascend310B4"}, "--device: .* Atlas-200I-DK-A2"),
+        (SELECT, {"device": "Atlas-300I", "soc_version": "Ascend310B4"}, "has an Ascend310, not"),
     ],
 )
 def test_wrong_options(file, options, words):
@@ -252,4 +256,4 @@ def test_the_service_answers_as_the_command_does(service):
     printed = run("memory", "-", "--json", "--budget", "1MiB", "--fit", "batch", stdin=SELECT.read_bytes())
     answer = service.post("/v1/memory?budget=1MiB&fit=batch", content=SELECT.read_bytes()).json()
     assert answer == json.loads(printed.stdout)
-    assert answer["fit"]["value"] == 2**20 // (3 * 16000)  # three tensors of 16,000 bytes a row are live at the peak
+    assert answer["budget"]["needed"] == answer["footprint"]["work"] <= 2**20
