@@ -22,7 +22,10 @@ def runs_on_aicpu(node: Node, model: Model) -> bool:
         return node.recorded.on_aicpu
     if model.is_placed and UNKNOWN_SHAPE in node.attrs:
         return True
-    if node.placement and node.placement.engine in ("AICPU", "AI_CORE", "NONE"):
+    if node.placement and node.placement.engine == "HOST":  # a host kernel is the AICPU engine's; control flow has none
+        kernel = node.resolution.kernel if node.resolution else None
+        return kernel is not None and kernel.engine == "DNN_VM_HOST_CPU"
+    if node.placement and node.placement.engine != "UNKNOWN":
         return node.placement.engine == "AICPU"
     if not model.is_connected:
         return True
@@ -46,6 +49,6 @@ def place_node(node: Node, chooser: "EngineChooser", folded: Collection[Node] = 
     if node.error:
         return
     node.placement = (is_compiled and recorded_placement(node)) or table_placement(node, chooser, folded)
-    if node.resolution and node.placement.engine in ("AI_CORE", "NONE"):  # it needs no AICPU kernel
+    if node.resolution and node.placement.engine != "UNKNOWN":  # it has an engine, so it lacks no kernel
         notes = tuple(note for note in node.resolution.notes if note.code != "NO_KERNEL")
         node.resolution = replace(node.resolution, notes=notes)
