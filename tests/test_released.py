@@ -205,7 +205,11 @@ def test_keywords_of_size_file():
 def test_keywords_of_plan_memory():
     assert plan_memory(DUMP, budget=219648).budget.fits
     assert not plan_memory(DUMP, budget="200KiB").budget.fits
-    assert plan_memory(SELECT, budget="1MiB", fit="batch").fit.value == 21
+    largest = plan_memory(SELECT, budget="1MiB", fit="batch").fit.value
+    assert [plan_memory(SELECT, budget="1MiB", dim=f"batch={largest + more}").budget.fits for more in (0, 1)] == [
+        True,
+        False,
+    ]
     for gears in ({"dynamic_batch_size": "1,4"}, {"dynamic_dims": "1;4"}):
         plan = plan_memory(SELECT, input_shape="scores:-1,1000", **gears)
         assert [gear.values for gear in plan.gears] == [(1,), (4,)]

@@ -35,7 +35,7 @@ COMPILER_PASSES: tuple[Callable[[Model, Target], None], ...] = (
 )
 # The margin is about three times the largest shortfall measured. Inputs and outputs are known exactly, so where they
 # are most of the work memory, half of the rest is enough.
-_WORK_MARGIN, _POOL_MARGIN, _WEIGHT_MARGIN = 0.2, 0.5, 0.02
+WORK_MARGIN, _POOL_MARGIN, _WEIGHT_MARGIN = 0.2, 0.5, 0.02
 
 
 class Estimate(NamedTuple):
@@ -67,7 +67,7 @@ def estimate(model: Model, target: Target) -> Estimate:
     peak = live.index(max(live))
     held += (tensor for tensor in pooled if tensor.first <= peak <= tensor.last)
     names = {id(planned): tensor.name for tensor, planned in inventory.planned.items()}
-    margin = block(ceil(min(work * _WORK_MARGIN, uncertain * _POOL_MARGIN) + weights * _WEIGHT_MARGIN))
+    margin = block(ceil(min(work * WORK_MARGIN, uncertain * _POOL_MARGIN) + weights * _WEIGHT_MARGIN))
     by_tensor = _shares(held, lambda tensor: (names.get(id(tensor), tensor.name),))
     return Estimate(
         work, weights, margin, by_tensor, _shares(held, lambda tensor: tensor.origins), _assumptions(target)

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from aicpu_engine.ir.model import Model
-from aicpu_engine.memory.estimate import Estimate, estimate
+from aicpu_engine.memory.blocks import block
+from aicpu_engine.memory.estimate import WORK_MARGIN, Estimate, estimate
 from aicpu_engine.memory.footprint import caller_buffers, other_pools, recorded_sizes, stored_weights
 from aicpu_engine.memory.lifetimes import Inventory
 from aicpu_engine.memory.placement import Block, live_bytes, place
@@ -49,7 +50,8 @@ def make_plan(model: Model, target: Target = _ANY_TARGET) -> Plan:
     else:
         work = compiled + beyond if compiled else planned
         assumes = " ".join([_ESTIMATE] * is_estimate + [_ASSUMES if model.is_connected else _UNCONNECTED])
-        needs = Estimate(work, stored_weights(model), 0, *_shares(held), assumes)
+        margin = block(int(work * WORK_MARGIN)) if model.is_connected and not compiled else 0
+        needs = Estimate(work, stored_weights(model), margin, *_shares(held), assumes)
     parts = needs.work, needs.weights, other_pools(model), caller_buffers(model), needs.margin
     plan = Plan(
         format=model.format,

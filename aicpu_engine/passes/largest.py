@@ -19,7 +19,8 @@ def take_largest_shapes(model: Model, target: Target) -> None:
     """Each tensor also gets the name that a plan gives it, which its copies will share."""
     for index, node in enumerate(model.nodes()):
         trait = trait_of(node)
-        if trait is Trait.RANDOM or (trait is None and runs_on_aicpu(node, model)):
+        # With no placement, an AICPU kernel says little of a common op: GE asks AI Core first.
+        if trait is Trait.RANDOM or ((trait is None or node.placement) and runs_on_aicpu(node, model)):
             node.recorded = Recorded(True, workspace_sizes=node.recorded.workspace_sizes)
         else:
             node.recorded, node.resolution = _ON_AI_CORE, None

@@ -123,14 +123,14 @@ def test_a_limit_that_reaches_another_input_by_a_name_is_reported():
     assert "DIMS_SHARED" not in codes(report_of(onnx_model, input_shape="a:1~8;b:1~8"))
 
 
-# `where` and `copy` are live together. Each takes 1,024 bytes a row, and `copy` has 32 of padding, so one more block.
+# `where` and `copy` each take 1,024 bytes a row. `copy` has 32 of padding, so one more block, and the input two blocks.
 def test_fit_on_a_ge_graph():
-    assert plan_memory(OPEN, budget=2 * 10 * 1024 + 512, fit="x.0").fit.value == 10
+    assert plan_memory(OPEN, budget=2 * 10 * 1024 + 3 * 512, fit="x.0").fit.value == 10
 
 
 def test_gears_on_a_ge_graph():
     plan = plan_memory(OPEN, input_shape="x:-1,64", dynamic_batch_size="1,4,2")
-    assert {gear.values: gear.lower_bound for gear in plan.gears} == {(1,): 2560, (4,): 8704, (2,): 4608}
+    assert {gear.values: gear.lower_bound for gear in plan.gears} == {(1,): 3072, (4,): 9216, (2,): 5120}
     assert [gear.values for gear in plan.gears if gear.sets_footprint] == [(4,)]
 
 

@@ -80,7 +80,7 @@ def test_a_dropped_file_with_limits(page, service):
         document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true})); }"""
     page.evaluate(drop, list((EXAMPLES / "select.onnx").read_bytes()))
     expect(page.locator("#notes")).to_contain_text("--dim batch=")
-    for limits, place, words in (("batch=1~8", "#figures", "385,536"), ("scores:8", "#error", "has 2 dims")):
+    for limits, place, words in (("batch=1~8", "#figures", "417,792"), ("scores:8", "#error", "has 2 dims")):
         page.get_by_label("Input limits").fill(limits)
         page.keyboard.press("Enter")
         expect(page.locator(place)).to_contain_text(words)
