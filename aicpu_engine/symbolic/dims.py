@@ -14,6 +14,7 @@ from typing import Literal, TypeAlias, TypeGuard
 from weakref import WeakValueDictionary
 
 from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.requirements import require
 
 End: TypeAlias = int | float  # a float is infinite
 Dim: TypeAlias = "int | Poly"
@@ -321,6 +322,7 @@ def broadcast(a: Dim, b: Dim) -> Dim:
         return b
     if (high(a) < low(b) or high(b) < low(a)) and not any(low(dim) <= 1 <= high(dim) for dim in (a, b)):
         raise CannotRunError(f"the dims {text(a)} and {text(b)} do not broadcast")
+    require(a, "broadcasts with", b, "its inputs must broadcast")
     if never_one := [dim for dim in (a, b) if low(dim) > 1 or dim == 0]:
         return min(never_one, key=lambda dim: (isinstance(dim, Poly), high(dim)))
     operands = tuple({part: None for dim in (a, b) for part in _broadcast_parts(dim)})
@@ -342,6 +344,7 @@ def merge(a: Dim, b: Dim, what: str = "the dims", culprit: object = None) -> Dim
     gap = a - b
     if low(gap) > 0 or high(gap) < 0:
         raise CannotRunError(f"{what} must be equal, but are {text(a)} and {text(b)}", culprit)
+    require(a, "equals", b, f"{what} must be equal")
     return min(a, b, key=lambda dim: (isinstance(dim, Poly), high(dim)))
 
 

@@ -10,6 +10,7 @@ from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
 from aicpu_engine.symbolic.elements import computed
 from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.requirements import require
 from aicpu_engine.symbolic.shapes import is_static, merge_shapes, with_dim
 from aicpu_engine.symbolic.values import Value, checked_axis, to_shape
 
@@ -104,6 +105,8 @@ def top_k(x: Value, k: "Dim | None", axis: int, culprit: object = None) -> Value
     whole = x.shape[axis]
     if k is not None and (dims.high(k) < 0 or dims.low(k) > dims.high(whole)):
         raise CannotRunError(f"k is {dims.text(k)}, which is not from 0 to the length of dim {axis}", culprit)
+    if k is not None:
+        require(whole, "is at least", k, f"k must be at most the length of dim {axis}")
     length = found_at_run_time(0, whole) if k is None else k if isinstance(k, int) else dims.minimum(k, whole)
     return x.shaped(*with_dim(x.shape, axis, length))
 

@@ -10,6 +10,7 @@ from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, Poly, found_at_run_time, is_dim
 from aicpu_engine.symbolic.elements import computed, holding
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
+from aicpu_engine.symbolic.requirements import Relation, require
 from aicpu_engine.symbolic.shapes import broadcast_shapes, is_static, largest_dim
 from aicpu_engine.symbolic.values import Shape, Value, checked_axis, is_small, to_shape
 
@@ -61,6 +62,9 @@ def reshape(x: Value, shape: Value | Sequence[int], *, zero_copies: bool = False
     is_checkable = is_exact and is_static([total, *known]) and 0 not in known
     if is_checkable and (dims.floor_div(total, divisor) * divisor != total if open_count else total != divisor):
         raise CannotRunError("the new shape does not hold as many elements as the input", shape)
+    if is_exact and total != divisor and None not in target and all(dims.high(dim) > 0 for dim in known):
+        relation: Relation = "is a multiple of" if open_count else "equals"
+        require(total, relation, divisor, "the new shape must hold as many elements as the input")
     if divisor != 0:
         left = dims.floor_div(total, divisor)
     else:  # an empty tensor can have dims of any length
