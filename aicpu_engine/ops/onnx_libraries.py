@@ -1,6 +1,7 @@
 """Asking ONNX's own inference, and onnx-shape-inference, about a node for which we have no rule.
 
-Each varying dim goes in under a plain name, so neither library simplifies what it does not understand.
+Their shapes are used only for the ops in CHECKED_OPS. Each varying dim goes in under a plain name, so neither
+library simplifies what it does not understand.
 """
 
 import ast
@@ -24,6 +25,14 @@ from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.scalars import FOLLOWED_DTYPES
 from aicpu_engine.symbolic.values import Value
 
+# A test compares each of these with real runs, on fixed dims and on ranges. Both libraries get other ops wrong.
+CHECKED_OPS = frozenset(
+    """Attention BitCast CausalConvWithState CenterCropPad Col2Im CumProd DFT DeformConv DepthToSpace DequantizeLinear
+    Det DynamicQuantizeLinear EyeLike GRU GatherND GeGLU GridSample GroupedMatMul LSTM LinearAttention LogCumSumExp
+    MaxUnpool NegativeLogLikelihoodLoss Pack QuantizeLinear RNN ReverseSequence RoiAlign RotaryEmbedding Scatter
+    SoftmaxCrossEntropyLoss SpaceToDepth SwiGLU TensorScatter TfIdfVectorizer Unpack DequantizePacked""".split()  # noqa: SIM905
+)
+_UNCHECKED = "has no shape rule that is checked against real runs"
 _NO_NAME = "?"  # a dim that a library does not know
 _NUMBERS = {dtype: number for number, dtype in ONNX_DTYPES.items()}
 # The symbolic library would take these inputs for absent if their elements were unknown.
@@ -58,7 +67,9 @@ def has_schema(domain: str, op_type: str) -> bool:
 def ask_libraries(
     domain: str, op_type: str, inputs: Sequence[Value | None], context: RuleContext
 ) -> list[Value] | None:
-    """Return None for an op that neither library knows. Raises AicpuError if they find the node wrong."""
+    """Return None for an op that ONNX does not define. Raises AicpuError if the libraries find the node wrong."""
+    if not has_schema(domain, op_type):
+        return None
     count = _output_count(domain, op_type, context)
     if sequence := next((value for value in inputs if value and value.is_sequence), None):
         return [Value(sequence.dtype, None, None, unknown_count(inputs, "takes a sequence"), True)] * count
@@ -75,15 +86,15 @@ def ask_libraries(
     answers, error = _reply(_node(domain, op_type, inputs, count, context), question, is_static=not symbols)
     if error:
         raise cannot_infer(error[:300])
-    if not has_schema(domain, op_type) and not any(answer.dtype for answer in answers):
-        return None
+    if domain != ONNX or op_type not in CHECKED_OPS:
+        return [Value(onnx_dtype(answer.dtype), None, None, unknown_count(inputs, _UNCHECKED)) for answer in answers]
     names = {name: dim for dim, name in symbols.items()}
     return [_value(answer, names, inputs) for answer in answers]
 
 
 def _output_count(domain: str, op_type: str, context: RuleContext) -> int:
-    if context.output_count is not None or not has_schema(domain, op_type):
-        return 1 if context.output_count is None else context.output_count
+    if context.output_count is not None:
+        return context.output_count
     return max(onnx.defs.get_schema(op_type, "" if domain == ONNX else domain).min_output, 1)
 
 
@@ -155,7 +166,7 @@ def _constants(question: Question) -> Iterator[tuple[str, np.ndarray[Any, Any]]]
 
 def _by_onnx(node: onnx.NodeProto, question: Question) -> list[Answer]:
     given = {f"i{index}": item for index, item in enumerate(question.inputs) if item}
-    if not onnx.defs.has(node.op_type, node.domain) or not all(dtype for dtype, _, _ in given.values()):
+    if not all(dtype for dtype, _, _ in given.values()):
         return [Answer()] * len(node.output)
     found = onnx.shape_inference.infer_node_outputs(
         onnx.defs.get_schema(node.op_type, question.opset, node.domain),

@@ -11,7 +11,7 @@ class Trait(Enum):
     SHAPE = "shape"  # it reads only its input's dims
     CONVOLUTION = "convolution"
     MATMUL = "matmul"
-    WINDOW = "window"  # a pool or a resize, which works on padded channels
+    WINDOW = "window"  # it works on padded channels, and only its first input is padded: a pool or a resize
     NORMALISER = "normaliser"  # a scale and a shift for each channel, which a convolution's filter can take in
     EPILOGUE = "epilogue"  # an elementwise op that every ATC joins to the convolution or matmul before it
     ELEMENTWISE = "elementwise"
@@ -49,14 +49,32 @@ _TRAITS = {
         {
             Trait.CONVOLUTION: "Conv ConvTranspose ConvInteger",
             Trait.MATMUL: "Gemm MatMulInteger",
-            Trait.WINDOW: "AveragePool GlobalAveragePool GlobalMaxPool LpPool",
+            Trait.WINDOW: "AveragePool GlobalAveragePool GlobalMaxPool LpPool QLinearConv",
             Trait.NORMALISER: "BatchNormalization",
             Trait.EPILOGUE: "Clip",
             Trait.ELEMENTWISE: "And Or Xor Not GreaterOrEqual LessOrEqual IsNaN IsInf Max Min Mean Sum Where Shrink "
             "ThresholdedRelu QuantizeLinear DequantizeLinear",
             Trait.PLAIN: "CastLike ConstantOfShape CumSum EyeLike GatherND ScatterND Trilu LayerNormalization "
-            "RMSNormalization InstanceNormalization GroupNormalization ReduceL1 ReduceL2 ReduceSumSquare",
+            "RMSNormalization InstanceNormalization GroupNormalization ReduceL1 ReduceL2 ReduceSumSquare "
+            "SimplifiedLayerNormalization DynamicQuantizeLinear QLinearMatMul",
             Trait.RANDOM: "RandomNormal RandomNormalLike RandomUniformLike Bernoulli",
+        }
+    ),
+    "com.microsoft": _table(
+        {
+            Trait.CONVOLUTION: "FusedConv",
+            Trait.MATMUL: "FusedGemm FusedMatMul FusedMatMulActivation TransposeMatMul GemmFastGelu MatMulInteger16 "
+            "MatMulIntegerToFloat DynamicQuantizeMatMul",
+            Trait.WINDOW: "QLinearConv QLinearAveragePool QLinearGlobalAveragePool",
+            Trait.EPILOGUE: "QLinearAdd QLinearLeakyRelu",
+            Trait.ELEMENTWISE: "Gelu FastGelu QuickGelu BiasGelu BiasAdd QLinearMul QLinearSigmoid QLinearWhere "
+            "QuantizeLinear DequantizeLinear",
+            Trait.SOFTMAX: "QLinearSoftmax BiasSoftmax",
+            Trait.ALONG_AXES: "QLinearConcat QLinearReduceMean",
+            Trait.PLAIN: "Attention QAttention MultiHeadAttention GroupQueryAttention RotaryEmbedding MatMulNBits "
+            "MatMulBnb4 GatherBlockQuantized EmbedLayerNormalization QEmbedLayerNormalization SkipLayerNormalization "
+            "SkipSimplifiedLayerNormalization GroupNorm SkipGroupNorm BiasSplitGelu QGemm NhwcConv "
+            "NhwcFusedConv NhwcMaxPool",
         }
     ),
     GE: _SHARED
@@ -91,4 +109,5 @@ _TRAITS = {
 
 def trait_of(node: Node) -> Trait | None:
     """Return None for an op of which nothing is assumed."""
-    return _TRAITS.get(node.domain, {}).get(node.type)
+    trait = _TRAITS.get(node.domain, {}).get(node.type)
+    return Trait.PLAIN if trait is Trait.WINDOW and node.attrs.get("channels_last") else trait

@@ -2,11 +2,20 @@
 
 from collections.abc import Sequence
 
+from aicpu_engine.dtypes import DataType
+from aicpu_engine.foreign_dtypes import ElementType
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import broadcast_shapes
 from aicpu_engine.symbolic.values import Value
+
+
+def product_dtype(x: Value, weights: Value) -> ElementType:
+    """Ascend sums the products of a quantised convolution or matmul in int32."""
+    narrow = (DataType.DT_INT4, DataType.DT_INT8)
+    is_quantised = x.dtype in narrow or (x.dtype is DataType.DT_INT16 and weights.dtype in narrow)
+    return DataType.DT_INT32 if is_quantised else x.dtype
 
 
 def matmul(a: Value, b: Value, transpose_a: bool = False, transpose_b: bool = False) -> Value:
@@ -19,7 +28,7 @@ def matmul(a: Value, b: Value, transpose_a: bool = False, transpose_b: bool = Fa
         ((), right[0]) if len(right) == 1 else ((right[-2],), right[-1]) if transpose_b else ((right[-1],), right[-2])
     )
     dims.merge(inner, other, "the inner dims of the two matrices", b)
-    return a.shaped(*broadcast_shapes([left[:-2], right[:-2]]), *rows, *columns)
+    return Value(product_dtype(a, b), (*broadcast_shapes([left[:-2], right[:-2]]), *rows, *columns))
 
 
 def einsum(inputs: Sequence[Value], equation: str) -> Value:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import wraps
 from typing import Any
 
+from aicpu_engine.ops.families.matrices import product_dtype
 from aicpu_engine.ops.families.windows import same_count, window_count, window_span
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import onnx
@@ -35,31 +36,60 @@ def _windows(
     return list(zip(lengths, spans, per_axis(strides, count, 1, "strides"), pads[:count], pads[count:], strict=True))
 
 
-@onnx.rule("Conv")
+def _check_filter(w: Value, bias: Value | None, filters: Dim, group: int, kernel_shape: Ints) -> None:
+    if group < 1:
+        raise CannotRunError(f"the number of groups is 1 or more, not {group}", "group")
+    if isinstance(count := w.shape[0], int) and count % group:
+        raise CannotRunError(f"dim 0 of the filter, {count}, does not divide into {group} groups", w)
+    if bias:
+        dims.merge(bias.with_rank(1)[0], filters, "the length of the bias and the output's channels", bias)
+    if kernel_shape:
+        for stated, real in zip(per_axis(kernel_shape, w.rank - 2, 1, "kernel_shape"), w.shape[2:], strict=True):
+            dims.merge(stated, real, "this attr and the filter's dims", "kernel_shape")
+
+
+@onnx.rule("Conv com.microsoft::FusedConv")
 def convolution(
     x: Value,
     w: Value,
-    *others: Value,
+    bias: Value | None = None,
+    addend: Value | None = None,
+    *,
     auto_pad: str = "NOTSET",
     dilations: Ints = (),
     group: int = 1,
+    kernel_shape: Ints = (),
     pads: Ints = (),
     strides: Ints = (),
 ) -> Value:
     filters, channels, *kernel = w.with_rank(3, or_more=True)
     shape = x.with_rank(w.rank)
+    _check_filter(w, bias, filters, group, kernel_shape)
     dims.merge(shape[1], channels * group, "the channels of the input and of the filter", x)
     lengths = [
         same_count(length, stride) if auto_pad in _SAME else window_count(length, span, stride, before + after)
         for length, span, stride, before, after in _windows(x, kernel, auto_pad, dilations, pads, strides)
     ]
-    return x.shaped(shape[0], filters, *lengths)
+    return Value(product_dtype(x, w), (shape[0], filters, *lengths))
 
 
-onnx.add("ConvInteger", convolution, outputs="y:int32")
+@onnx.rule("ConvInteger", outputs="y:int32")
+@wraps(convolution)
+def integer_convolution(x: Value, w: Value, *zero_points: Value | None, **attrs: Any) -> Value:
+    return convolution(x, w, **attrs)
 
 
-@onnx.rule("QLinearConv", outputs="y:y_zero_point")
+def to_channels_first(x: Value) -> Value:
+    batch, *lengths, channels = x.with_rank(3, or_more=True)
+    return x.shaped(batch, channels, *lengths)
+
+
+def to_channels_last(x: Value) -> Value:
+    batch, channels, *lengths = x.shape
+    return x.shaped(batch, *lengths, channels)
+
+
+@onnx.rule("QLinearConv com.microsoft::QLinearConv", outputs="y:y_zero_point")
 def quantised_convolution(
     x: Value,
     x_scale: Value,
@@ -72,12 +102,15 @@ def quantised_convolution(
     bias: Value | None = None,
     *,
     auto_pad: str = "NOTSET",
+    channels_last: bool = False,
     dilations: Ints = (),
     group: int = 1,
     pads: Ints = (),
     strides: Ints = (),
 ) -> Value:
-    return convolution(x, w, auto_pad=auto_pad, dilations=dilations, group=group, pads=pads, strides=strides)
+    x = to_channels_first(x) if channels_last else x
+    y = convolution(x, w, bias, auto_pad=auto_pad, dilations=dilations, group=group, pads=pads, strides=strides)
+    return to_channels_last(y) if channels_last else y
 
 
 @onnx.rule("ConvTranspose")
@@ -89,6 +122,7 @@ def transposed_convolution(
     auto_pad: str = "NOTSET",
     dilations: Ints = (),
     group: int = 1,
+    kernel_shape: Ints = (),
     output_padding: Ints = (),
     output_shape: Ints = (),
     pads: Ints = (),
@@ -96,6 +130,7 @@ def transposed_convolution(
 ) -> Value:
     channels, filters, *kernel = w.with_rank(3, or_more=True)
     shape = x.with_rank(w.rank)
+    _check_filter(w, bias, filters * group, group, kernel_shape)
     dims.merge(shape[1], channels, "the channels of the input and of the filter", x)
     lengths: list[Dim] = []
     extras = per_axis(output_padding, len(kernel), 0, "output_padding")
@@ -108,10 +143,10 @@ def transposed_convolution(
             lengths.append(full - before - after)
     if output_shape:
         lengths = list(per_axis(output_shape[-len(kernel) :], len(kernel), 0, "output_shape"))
-    return x.shaped(shape[0], filters * group, *to_shape(lengths))
+    return Value(product_dtype(x, w), (shape[0], filters * group, *to_shape(lengths)))
 
 
-@onnx.rule("AveragePool LpPool")
+@onnx.rule("LpPool com.microsoft.nchwc::AveragePool com.microsoft.nchwc::MaxPool")
 def pool(
     x: Value,
     *,
@@ -138,6 +173,13 @@ def pool(
     return x.shaped(*x.with_rank(len(kernel_shape) + 2)[:2], *lengths)
 
 
+@onnx.rule("AveragePool")
+@wraps(pool)
+def average_pool(x: Value, **attrs: Any) -> Value:
+    """ONNX has no pool of this kind on int8. One that Ascend's quantiser wrote is sized as its convolution is."""
+    return pool(x, **attrs).like(product_dtype(x, x))
+
+
 @onnx.rule("MaxPool", outputs="y indices:int64")
 @wraps(pool)
 def max_pool(x: Value, **attrs: Any) -> list[Value]:
@@ -145,6 +187,7 @@ def max_pool(x: Value, **attrs: Any) -> list[Value]:
 
 
 @onnx.rule("GlobalAveragePool GlobalLpPool GlobalMaxPool")
+@onnx.rule("com.microsoft.nchwc::GlobalAveragePool com.microsoft.nchwc::GlobalMaxPool")
 def global_pool(x: Value) -> Value:
     shape = x.with_rank(2, or_more=True)
     return x.shaped(*shape[:2], *[1] * (len(shape) - 2))
