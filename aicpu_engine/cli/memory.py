@@ -24,6 +24,12 @@ Exit status: 0 planned; 1 an op was refused, or the device or budget is not met;
 _QUESTIONS = ("device", "budget", "fit", "dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
 
 
+def _only_one(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(values) > 1:
+        raise click.BadParameter("it finds one dim at a time; give the others their limits with --dim.")
+    return values[0] if values else None
+
+
 @click.command(epilog=_EXAMPLES)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON: one plan a line, one line a file.")
@@ -31,7 +37,13 @@ _QUESTIONS = ("device", "budget", "fit", "dynamic_batch_size", "dynamic_image_si
 @click.option("--html", metavar="OUT", help="Also write the plan as a page that needs no other file.")
 @click.option("--device", metavar="NAME|SIZE", help="Fail if the files together need more. `devices` lists the names.")
 @click.option("--budget", metavar="SIZE", help="Fail if the work memory alone is more, as in 2GiB, or has no bound.")
-@click.option("--fit", metavar="DIM", help="Find the largest value of this dim within the device or budget.")
+@click.option(
+    "--fit",
+    metavar="DIM",
+    multiple=True,
+    callback=_only_one,
+    help="Find the largest value of this dim that fits.",
+)
 @click.option("--dynamic-batch-size", "--dynamic_batch_size", metavar="GEARS", help="As for ATC: 1,2,4.")
 @click.option("--dynamic-image-size", "--dynamic_image_size", metavar="GEARS", help='As for ATC: "416,416;832,832".')
 @click.option("--dynamic-dims", "--dynamic_dims", metavar="GEARS", help='As for ATC: "1,16;2,32".')

@@ -76,7 +76,7 @@ def copy_model(model: Model) -> Model:
             copy.nodes, inner = copy_nodes(root.nodes, copy, copies)
             copy.outputs = [tensor and copies[tensor] for tensor in root.outputs]
             graphs |= inner
-    return replace(model, graphs=[graphs[graph] for graph in model.graphs], notes=list(model.notes))
+    return replace(model, graphs=[graphs[graph] for graph in model.graphs], notes=list(model.notes), constraints=[])
 
 
 def relink(model: Model) -> None:

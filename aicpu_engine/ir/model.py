@@ -13,6 +13,7 @@ from aicpu_engine.results import Kernel, Notice, Origin, Placement
 
 if TYPE_CHECKING:
     from aicpu_engine.foreign_dtypes import ElementType
+    from aicpu_engine.symbolic.constraints import Constraint
     from aicpu_engine.symbolic.descriptions import Extent
     from aicpu_engine.symbolic.values import Value
 
@@ -190,6 +191,7 @@ class Model(msgspec.Struct, eq=False):
     notes: list[Notice] = []
     parts: tuple[Mapping[str, Any], ...] = ()  # the attrs of each model in the file, such as `memory_size`
     functions: Mapping[object, Function] = {}
+    constraints: "list[Constraint]" = []  # what the ops require of the inputs' dims
     duplicates: int = 0  # ops left out because their subgraph is stored twice
     is_connected: bool = True  # false for a list of descriptors
     states_shapes: bool = True  # GE's files give every tensor a descriptor; a framework's models need inference

@@ -2,28 +2,29 @@
 
 from collections.abc import Sequence
 from functools import partial
-from math import inf
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import AicpuError, ErrorCode, cannot_infer
-from aicpu_engine.ir.model import GE, TENSORFLOW, Graph, Model, Node, Tensor
+from aicpu_engine.ir.model import GE, TENSORFLOW, Graph, Model, Node
 from aicpu_engine.ops.families.loops import run_loop
 from aicpu_engine.ops.hooks import Hooks, plugin_guard
 from aicpu_engine.ops.inference import built_in_outputs, is_standard
-from aicpu_engine.ops.mapping import origin_type
 from aicpu_engine.ops.roles import Role, is_while, role_of
 from aicpu_engine.ops.shape_rules import RuleContext, unknown_count
 from aicpu_engine.passes import counters, framework_nodes, naming, stated
 from aicpu_engine.passes.context import PassContext
+from aicpu_engine.passes.declared import DeclaredShapes
 from aicpu_engine.passes.frames import Frame, steps_of
 from aicpu_engine.passes.limits import InputReader
 from aicpu_engine.passes.plugin_inference import infer_by_plugin
+from aicpu_engine.passes.runnable import RunCheck
 from aicpu_engine.passes.shape_options import UnknownNameError
 from aicpu_engine.passes.stage import mark_as_uninferred, may_be_uninferred
 from aicpu_engine.passes.subgraph_ports import argument_indexes, results_of
 from aicpu_engine.results import Notice
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.requirements import collecting
 from aicpu_engine.symbolic.values import Value
 from aicpu_engine.text import quoted
 
@@ -31,11 +32,6 @@ Inputs = Sequence[Value | None]
 
 _VISITS_PER_OP = 4  # a loop's body is inferred a few times
 _ENDS_THE_FILE = (ErrorCode.TOO_LARGE, ErrorCode.LIMIT_EXCEEDED, ErrorCode.INVALID_OPTION)
-_DECLARED = Notice(
-    "SHAPE_DECLARED",
-    None,
-    "No rule knows this op, so its shapes are those that the model declares. A plugin can infer them.",
-)
 
 
 def infer(model: Model, context: PassContext) -> None:
@@ -58,6 +54,7 @@ class _Engine:
         self._answers: dict[object, list[Value]] = {}  # most nodes repeat an earlier one with the same inputs
         self._faults: dict[Node, AicpuError] = {}  # from each node's last visit, as are its notes
         self._notes: dict[Node, tuple[Notice, ...]] = {}
+        self._declared, self._run_check = DeclaredShapes(self._symbols), RunCheck(model, self._symbols.input_atoms)
         self._visits = self._depth = 0
         self._has_guessed_owners = any(graph.is_owner_guessed for graph in model.graphs)
 
@@ -175,10 +172,11 @@ class _Engine:
                 raise cannot_infer(f"nothing makes its input {quoted(naming.label_of(lost[0]))} before it runs")
             if not node.opset and not is_tensorflow:
                 raise cannot_infer(f"the model imports no opset of the domain {quoted(node.domain)}")
-            values = self._by_rule(node, inputs, called)
+            values = self._by_checked_rule(node, inputs, called)
             if is_tensorflow:
                 values = framework_nodes.fit_outputs(node, values)
-            values = self._as_declared(node) if values is None else values
+            if values is None:
+                values, self._notes[node] = self._declared.outputs_of(node)
             if any(tensor.name for tensor in node.outputs[len(values) :]):
                 raise cannot_infer(f"it has {len(node.outputs)} outputs, but gives {len(values)}")
             self._check_ranks(values)
@@ -202,7 +200,7 @@ class _Engine:
         values: list[Value] = []
         if not node.error and not node.lacks_outputs and stated.can_gain_from_rule(node):
             try:
-                values = self._by_rule(node, inputs, called) or []
+                values = self._by_checked_rule(node, inputs, called) or []
                 self._check_ranks(values)
             except AicpuError as error:
                 values = []
@@ -226,6 +224,20 @@ class _Engine:
         for index, value in enumerate(values):
             if value.dims and len(value.dims) > self._context.limits.max_rank:
                 raise self._context.limits.exceeded("max_rank", f"the rank, {len(value.dims)},", ("outputs", index))
+
+    def _by_checked_rule(self, node: Node, inputs: Inputs, called: set[Graph]) -> list[Value] | None:
+        """A subgraph may be meant for some values only, so what it requires is not held against the model."""
+        if self._depth or not self._symbols.input_atoms:
+            return self._by_rule(node, inputs, called)
+        with collecting() as requirements:
+            values = self._by_rule(node, inputs, called)
+        if requirements and not node.subgraphs:
+            try:
+                self._run_check.check(node, requirements)
+            except AicpuError:
+                self._answers.clear()  # or a node like this one would pass unchecked
+                raise
+        return values
 
     def _by_rule(self, node: Node, inputs: Inputs, called: set[Graph]) -> list[Value] | None:
         """A plugin comes before our own rules, except for an op that ONNX itself defines."""
@@ -264,20 +276,3 @@ class _Engine:
             if values and newest == dims.newest_variable.id:
                 self._answers[key] = values
         return values
-
-    def _as_declared(self, node: Node) -> list[Value]:
-        if any(tensor.name and not (tensor.declared and tensor.declared.dims is not None) for tensor in node.outputs):
-            raise cannot_infer(f"no rule knows {quoted(origin_type(node))}. Give a --plugin with that origin type")
-        self._notes[node] = (_DECLARED,)
-        return list(map(self._declared_value, node.outputs))
-
-    def _declared_value(self, tensor: Tensor) -> Value:
-        if not tensor.declared:
-            return Value(DataType.DT_UNDEFINED, None, None, dims.between(0, inf, ()))
-        dtype, declared, is_sequence = tensor.declared
-        named = self._symbols.inputs
-        shape = (
-            dim if isinstance(dim, int) else named[dim] if dim in named else dims.found_at_run_time()
-            for dim in declared or ()
-        )
-        return Value(dtype, tuple(shape), is_sequence=is_sequence)

@@ -1,6 +1,7 @@
 """A graph's inputs, as the file declares them and the user limits them."""
 
 from collections.abc import Sequence
+from functools import reduce
 from math import inf
 from typing import NamedTuple
 
@@ -13,9 +14,12 @@ from aicpu_engine.passes.context import PassContext
 from aicpu_engine.passes.shape_options import ShapeLimits, Span, UnknownNameError, bad_option
 from aicpu_engine.results import Notice
 from aicpu_engine.symbolic import dims
+from aicpu_engine.symbolic.constraints import Constraint
 from aicpu_engine.symbolic.descriptions import describe, spans_of
-from aicpu_engine.symbolic.dims import Dim, DimSource
+from aicpu_engine.symbolic.dims import Dim, DimSource, Poly
+from aicpu_engine.symbolic.requirements import Requirement
 from aicpu_engine.symbolic.symbols import Symbols
+from aicpu_engine.symbolic.ties import Tie, parse_tie
 from aicpu_engine.symbolic.values import Value
 from aicpu_engine.text import counted, printable, quoted
 
@@ -34,6 +38,25 @@ class _Input(NamedTuple):
     is_sequence: bool = False
 
 
+class _Place(NamedTuple):
+    """One dim of one input."""
+
+    node: Node
+    axis: int
+    stated: _StatedDim
+    given: Span | None  # by `--input-shape`
+
+    @property
+    def own_name(self) -> str:
+        return f"{self.node.name}.{self.axis}"
+
+
+def _places_of(stated: _Input, given: tuple[Span, ...] | None) -> list[_Place]:
+    return [
+        _Place(stated.node, axis, dim, given[axis] if given else None) for axis, dim in enumerate(stated.dims or ())
+    ]
+
+
 def limit_inputs(model: Model, context: PassContext) -> None:
     """Give each input of the root its value. In a GE graph, one that the user has changed is marked as stale."""
     nodes = [node for node in inputs_of(model.graphs[0]) if node.outputs and not node.error]
@@ -45,6 +68,7 @@ def limit_inputs(model: Model, context: PassContext) -> None:
             found = describe(value)
             node.is_stale = _spans(found.desc()) != _spans(tensor.desc)
     model.notes += reader.notes
+    model.constraints += filter(None, (Constraint.of(item, context.symbols.input_atoms) for item in reader.overruled))
 
 
 def _spans(desc: TensorDesc) -> list[Span] | None:
@@ -72,17 +96,26 @@ class InputReader:
         self._made: dict[tuple[str, Span], Dim] = {}
         self._by_name: dict[str, Span] = {}  # what `--input-shape` says of each named dim
         self._shared: dict[str, list[str]] = {}  # the dims that took their limit through each name
+        self._places: dict[str, list[_Place]] = {}  # where each name stands
+        self._dims: dict[tuple[Node, int], Dim | None] = {}  # None while a tie is being followed
+        self._computed: dict[str, None] = {}  # the model's names that were read as expressions
+        self.overruled: list[Requirement] = []  # the ranges of `--input-shape` that `--dim` or `--fit` replaced
 
     @property
     def notes(self) -> list[Notice]:
-        if not self._shared:
-            return []
-        listed = "; ".join(f"{quoted(name)} in {', '.join(users)}" for name, users in self._shared.items())
-        message = (
-            f"--input-shape leaves out some inputs, so their dims are taken to equal those of the same name: {listed}. "
-            "If they can differ, give those inputs too."
-        )
-        return [Notice("DIMS_SHARED", None, printable(message))]
+        messages = []
+        if self._shared:
+            listed = "; ".join(f"{quoted(name)} in {', '.join(users)}" for name, users in self._shared.items())
+            messages.append(
+                "--input-shape leaves out some inputs, so their dims are taken to equal those of the same name: "
+                f"{listed}. If they can differ, give those inputs too."
+            )
+        if self._computed:
+            messages.append(
+                f"These dims are taken to be what their names say: {', '.join(map(quoted, self._computed))}. "
+                "If a name is wrong, give that dim its own --dim."
+            )
+        return [Notice("DIMS_SHARED", None, printable(message)) for message in messages]
 
     def values(self, nodes: Sequence[Node]) -> list[Value]:
         labels = [node.name for node in nodes]
@@ -90,6 +123,11 @@ class InputReader:
             if key not in labels and key not in range(len(labels)):
                 raise UnknownNameError("--input-shape", key, "input", labels)
         inputs = [self._with_given(_stated(node), index) for index, node in enumerate(nodes)]
+        for place in (place for pair in inputs for place in _places_of(*pair)):
+            for name in filter(None, dict.fromkeys((place.stated.name, place.own_name))):
+                self._places.setdefault(name, []).append(place)
+        for name in self._limits.ties.keys() - self._places.keys():
+            raise UnknownNameError("--dim", name, "input dim", list(self._places))
         return [self._value(*pair) for pair in inputs]
 
     def _with_given(self, stated: _Input, index: int) -> tuple[_Input, tuple[Span, ...] | None]:
@@ -114,13 +152,46 @@ class InputReader:
             cause = f'The input {quoted(label)} has no shape, which --input-shape "{label}:DIMS" would give it'
             source = frozenset([DimSource("failure", "", label, cause)])
             return Value(stated.dtype, None, None, dims.variable(0, inf, source, source), stated.is_sequence)
-        shape = (
-            self._dim(stated.node, axis, dim, given[axis] if given else None) for axis, dim in enumerate(stated.dims)
-        )
-        return Value(stated.dtype, tuple(shape), is_sequence=stated.is_sequence)
+        shape = tuple(map(self._dim, _places_of(stated, given)))
+        return Value(stated.dtype, shape, is_sequence=stated.is_sequence)
 
-    def _dim(self, node: Node, axis: int, stated: _StatedDim, given: Span | None) -> Dim:
-        own = f"{node.name}.{axis}"
+    def _dim(self, place: _Place) -> Dim:
+        if (key := (place.node, place.axis)) not in self._dims:
+            self._dims[key] = None
+            tie = self._tie(place)
+            self._dims[key] = self._tied_dim(place, tie) if tie else self._free_dim(place)
+        if (dim := self._dims[key]) is None:
+            raise bad_option("--dim", f"{quoted(place.stated.name or place.own_name)} is tied to itself")
+        return dim
+
+    def _tie(self, place: _Place) -> Tie | None:
+        """The model's name for a dim is read as an expression only where the user says nothing of that dim."""
+        name, ties = place.stated.name, self._limits.ties
+        if tie := ties.get(place.own_name) or ties.get(name):
+            return tie
+        if place.given or name in self._by_name or not self._symbols.limits.keys().isdisjoint((name, place.own_name)):
+            return None
+        tie = parse_tie(name)
+        if not tie or tie.names == (name,) or not all(part in self._places and part not in ties for part in tie.names):
+            return None
+        self._computed[name] = None
+        return tie
+
+    def _tied_dim(self, place: _Place, tie: Tie) -> Dim:
+        name, operands = place.stated.name or place.own_name, {}
+        for part in tie.names:
+            if part not in self._places:
+                raise UnknownNameError("--dim", part, "input dim", list(self._places))
+            operands[part] = reduce(dims.either, map(self._dim, self._places[part]))
+        dim = tie.evaluate(operands)
+        if dims.high(dim) < 0:
+            raise bad_option("--dim", f"{quoted(name)} would be negative")
+        self._symbols.known[name] = None
+        self._symbols.inputs.setdefault(name, dims.maximum(dim, 0))
+        return dims.maximum(dim, 0)
+
+    def _free_dim(self, place: _Place) -> Dim:
+        (node, axis, stated, given), own = place, place.own_name
         name, span = stated.name or own, given or stated.span
         is_limited = name in self._symbols.limits
         # A GE graph has no way to leave a dim open but -1, which ATC has often replaced, so --dim can change any.
@@ -137,4 +208,9 @@ class InputReader:
             source = DimSource("input", name, name, f"Dim {axis} of the input {quoted(node.name)} varies")
             self._made[name, span] = self._symbols.new_symbol(source, span[0], None if span[1] < 0 else span[1], [own])
             self._symbols.inputs.setdefault(name, self._made[name, span])
-        return self._made[name, span]
+        dim = self._made[name, span]
+        if isinstance(dim, Poly):
+            self._symbols.input_atoms.update(dict.fromkeys(dim.atoms, name))
+            if is_limited and given and given[0] < given[1]:
+                self.overruled += [Requirement(dim, "is at least", given[0]), Requirement(given[1], "is at least", dim)]
+        return dim

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from aicpu_engine.descriptors import INT64_MAX
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import quoted, suggestion
+
+if TYPE_CHECKING:
+    from aicpu_engine.symbolic.ties import Tie
 
 Span = tuple[int, int]  # a high end of -1 is open
 DimOption = str | Sequence[str] | Mapping[str, Any] | None
@@ -19,10 +23,12 @@ class ShapeLimits(NamedTuple):
     inputs: Mapping[str | int, tuple[Span, ...]] = {}  # by name, or by index
     dims: Mapping[str, Span] = {}
     is_gear: bool = False
+    ties: "Mapping[str, Tie]" = MappingProxyType({})  # the dims that follow from others
 
     @classmethod
     def parse(cls, input_shape: str | None = None, dim: DimOption = None) -> "ShapeLimits":
-        return cls(_parse_inputs(input_shape or ""), _parse_dims(dim or ()))
+        inputs, (dims, ties) = _parse_inputs(input_shape or ""), _parse_dims(dim or ())
+        return cls(inputs, dims, ties=ties)
 
 
 def bad_option(flag: str, reason: str) -> AicpuError:
@@ -63,18 +69,37 @@ def _parse_inputs(text: str) -> dict[str | int, tuple[Span, ...]]:
     return inputs
 
 
-def _parse_dims(option: str | Sequence[str] | Mapping[str, Any]) -> dict[str, Span]:
+def _parse_dims(option: str | Sequence[str] | Mapping[str, Any]) -> "tuple[dict[str, Span], dict[str, Tie]]":
     if isinstance(option, Mapping):
         items = [f"{k}={'~'.join(map(str, v)) if isinstance(v, tuple | list) else v}" for k, v in option.items()]
     else:
-        listed = [option] if isinstance(option, str) else option
-        items = [item for text in listed for item in re.split(r"(?<=[0-9])\s*[;,](?=[^=]*=|\s*$)", text)]
+        items = [item for text in ([option] if isinstance(option, str) else option) for item in _dim_items(text)]
     dims: dict[str, Span] = {}
+    ties: dict[str, Tie] = {}
     for item in filter(str.strip, items):
-        name, _, span = item.rpartition("=")
-        if not name.strip():
+        name, _, text = item.rpartition("=")
+        if not (name := name.strip()):
             raise bad_option("--dim", f"expected NAME=MIN~MAX, as in batch=1~8, found {quoted(item)}")
-        if name.strip() in dims:
-            raise bad_option("--dim", f"{quoted(name.strip())} is given twice")
-        dims[name.strip()] = _span(span, "--dim")
-    return dims
+        if name in dims or name in ties:
+            raise bad_option("--dim", f"{quoted(name)} is given twice")
+        if not any(map(str.isalpha, text)) or "~" in text:
+            dims[name] = _span(text, "--dim")
+            continue
+        from aicpu_engine.symbolic.ties import parse_tie
+
+        if not (tie := parse_tie(text)):
+            reason = f"expected limits such as 1~8, or dims and integers joined by +, - and *; found {quoted(text)}"
+            raise bad_option("--dim", reason)
+        ties[name] = tie
+    return dims, ties
+
+
+def _dim_items(text: str) -> list[str]:
+    """A comma or a semicolon ends an item only after its `=`, as a name may hold either."""
+    items = [""]
+    for part in re.split(r"([;,](?=[^=]*=|\s*$))", text):
+        if part in (",", ";") and "=" in items[-1]:
+            items.append("")
+        else:
+            items[-1] += part
+    return items

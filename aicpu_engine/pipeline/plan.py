@@ -20,7 +20,7 @@ from aicpu_engine.memory.records import Gear, Plan
 from aicpu_engine.memory.verdicts import judge_budget, judge_device
 from aicpu_engine.passes.shape_options import DimOption, ShapeLimits, UnknownNameError, bad_option
 from aicpu_engine.pipeline.batch import batch_model
-from aicpu_engine.pipeline.fit import largest_fit
+from aicpu_engine.pipeline.fit import Attempt, largest_fit
 from aicpu_engine.pipeline.gears import Gears, parse_gears
 from aicpu_engine.pipeline.options import FilePaths, Installation, LimitKeywords, Options
 from aicpu_engine.pipeline.prepare import prepare
@@ -108,7 +108,9 @@ def plan_sources(
     """Plan files that are to share a device. One that cannot be read raises, as their sum would be too small."""
     options = replace(options, target=_target(options.target, question.device))
     planner = _Planner(sources, options, question, progress)
-    return largest_fit(planner.plans, options.shapes, question.fit) if question.fit else planner.plans(options.shapes)
+    if question.fit:
+        return largest_fit(planner.attempt, options.shapes, question.fit)
+    return planner.attempt(options.shapes).plans
 
 
 def _target(target: Target, device: Device | None) -> Target:
@@ -137,6 +139,7 @@ class _Planner:
     ) -> None:
         self._options, self._question, self._progress = options, question, progress
         self._files = []
+        self._models: list[Model] = []  # of the latest attempt
         for source in sources:
             with naming(source):
                 self._files.append(_File(source, read_file(source, options.limits, progress), set()))
@@ -150,8 +153,8 @@ class _Planner:
             with naming(source):
                 raise AicpuError(ErrorCode.INVALID_OPTION, reason)
 
-    def plans(self, shapes: ShapeLimits) -> list[Plan]:
-        plans = []
+    def attempt(self, shapes: ShapeLimits) -> Attempt:
+        plans, self._models = [], []
         for file in self._files:
             with naming(file.source) as name:
                 is_geared = self._question.gears and file.has_free_dims
@@ -161,7 +164,7 @@ class _Planner:
             verdict = judge_device(plans, self._question.device)
             for plan in plans:
                 plan.device = verdict
-        return plans
+        return Attempt(plans, [constraint for model in self._models for constraint in model.constraints])
 
     def _largest_gear(self, file: _File) -> Plan:
         """The gears are branches of one model, and share its memory."""
@@ -177,7 +180,9 @@ class _Planner:
         return largest
 
     def _plan(self, file: _File, shapes: ShapeLimits) -> Plan:
-        plan = make_plan(self._model(file, shapes), self._options.target)
+        model = self._model(file, shapes)
+        self._models += [model] * bool(self._question.fit)
+        plan = make_plan(model, self._options.target)
         if self._question.budget is not None:
             plan.budget = judge_budget(plan, self._question.budget)
         return plan
@@ -189,10 +194,11 @@ class _Planner:
         while True:
             inputs = {name: spans for name, spans in shapes.inputs.items() if name not in file.lacks}
             dims = {name: span for name, span in shapes.dims.items() if name not in file.lacks}
-            options = replace(self._options, shapes=shapes._replace(inputs=inputs, dims=dims))
+            ties = {name: tie for name, tie in shapes.ties.items() if name not in file.lacks}
+            options = replace(self._options, shapes=shapes._replace(inputs=inputs, dims=dims, ties=ties))
             try:
                 return prepare(copy_model(file.parsed) if self._needs_copies else file.parsed, options, self._progress)
             except UnknownNameError as error:
                 file.lacks.add(error.name)
-                if error.name not in (*inputs, *dims) or all(error.name in other.lacks for other in self._free):
+                if error.name not in (*inputs, *dims, *ties) or all(error.name in other.lacks for other in self._free):
                     raise (bad_option("--fit", error.reason) if error.name == self._question.fit else error) from None

@@ -34,7 +34,8 @@ def require(first: "Dim", relation: Relation, second: "Dim", words: str) -> None
 def collecting() -> Iterator[dict[Requirement, str]]:
     """Gather what is required within the block. A rule that tries alternatives uses this to drop theirs."""
     outer = _collected.items
-    _collected.items = items = {}
+    items: dict[Requirement, str] = {}
+    _collected.items = items
     try:
         yield items
     finally:

@@ -17,6 +17,7 @@ class Symbols:
     def __init__(self, limits: Mapping[str, Span]) -> None:
         self.limits = limits
         self.inputs: dict[str, Dim] = {}  # the named dims of the model's inputs
+        self.input_atoms: dict[Atom, str] = {}  # the variables among them, each with its name
         self.known: dict[str, None] = {}  # every name that `--dim` can limit
 
     def new_symbol(self, source: DimSource, lower: End, upper: "Dim | None", aliases: Sequence[str] = ()) -> Dim:

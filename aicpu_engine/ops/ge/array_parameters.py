@@ -8,6 +8,7 @@ from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
+from aicpu_engine.symbolic.requirements import collecting
 from aicpu_engine.symbolic.values import Shape, Value, checked_axis, to_shape
 from aicpu_engine.text import quoted
 
@@ -68,7 +69,8 @@ def along(axis: Value, rank: int, rule: Callable[[int], Sequence[Value]]) -> lis
     found, fault = [], CannotRunError("a scalar has no axis", axis)
     for at in range(rank):
         try:
-            found.append(rule(at))
+            with collecting():  # what one axis requires need not hold
+                found.append(rule(at))
         except CannotRunError as error:
             fault = error
     if not found:

@@ -12,6 +12,7 @@ from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims, scalars
 from aicpu_engine.symbolic.elements import folded, holding, mapped
 from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.requirements import collecting
 from aicpu_engine.symbolic.shapes import is_static
 from aicpu_engine.symbolic.values import Value, is_small, join
 
@@ -100,11 +101,14 @@ def _equality(operation: scalars.Binary) -> Callable[..., Value]:
         """TensorFlow's `==` turns the error off, and then shapes that do not broadcast give one answer."""
         if not incompatible_shape_error:
             try:
-                output = stretched(x1, x2)
+                with collecting():
+                    output = stretched(x1, x2)
             except CannotRunError:
                 return x1.shaped()
             if dims.high(output.elements) == 0 and not (is_static(x1.dims) and is_static(x2.dims)):
                 return join(output, x1.shaped())
+            with collecting():
+                return compare(x1, x2)
         return compare(x1, x2)
 
     return rule

@@ -1,0 +1,101 @@
+"""The user's limits, dims that are tied to others, and models that run for only some values."""
+
+import onnx
+import pytest
+
+from aicpu_engine import AicpuError, plan_memory
+from tests.onnx_models import outputs_of, parse, report_of
+from tests.support import EXAMPLES, codes, golden, run
+
+
+@pytest.mark.parametrize("case", golden("onnx_faults.jsonl"), ids=lambda case: case["id"])
+def test_a_recorded_fault(case):
+    flags = list(zip(case["args"][::2], case["args"][1::2], strict=True))
+    dims, shapes = ([value for flag, value in flags if flag == name] for name in ("--dim", "--input-shape"))
+    report = report_of(onnx.parser.parse_model(case["model"]), dim=dims, input_shape=";".join(shapes))
+    size = outputs_of(report)["y"].max_size
+    assert size == case["real"] if case["want"] == "tight" else size is None or size >= case["real"]
+
+
+TIED = "g (float[total] mask, float[past,seq] x) => (y) { y = Relu(mask) }"
+NAMED = TIED.replace("total", '"2*past - seq + 1"')
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "elements"),
+    [
+        pytest.param(TIED, {"dim": "total=(past+1)*seq;past=0~9;seq=1~4"}, 40, id="product"),
+        pytest.param(TIED, {"dim": {"total": "x.0 - 2"}, "input_shape": "x:2~9,4"}, 7, id="by-tensor-and-axis"),
+        pytest.param(TIED, {"dim": ["seq=past", "total=seq+past", "past=5"]}, 10, id="a-tie-of-a-tie"),
+        pytest.param(NAMED, {"dim": "past=2~9,seq=1~4"}, 18, id="the-name-is-an-expression"),
+        pytest.param(NAMED, {"input_shape": "x:9,1;mask:50"}, 50, id="the-user-wins-over-the-name"),
+        pytest.param(NAMED, {"input_shape": "x:9,1;mask:-1"}, None, id="even-with-an-open-dim"),
+    ],
+)
+def test_a_tied_dim(text, options, elements):
+    assert outputs_of(report_of(parse(text), **options))["y"].max_size == (elements and elements * 4)
+
+
+@pytest.mark.parametrize(
+    ("dim", "words"),
+    [
+        ("total=total+1", "tied to itself"),
+        ("total=past+sek", 'no input dim "sek"'),
+        ("totl=past+seq", 'no input dim "totl"'),
+        ("total=past**seq", "joined by"),
+        ("past=1~4;total=past-9", "negative"),
+    ],
+)
+def test_a_wrong_tie_is_named(dim, words):
+    with pytest.raises(AicpuError, match=words):
+        report_of(parse(TIED), dim=dim)
+
+
+@pytest.mark.parametrize(("shape", "size"), [(None, 64), ("x:1,4,4", 64), ("x:8,4,4", None), ("x:1~8,4,4", None)])
+def test_a_declared_shape_holds_only_for_the_declared_inputs(shape, size):
+    model = parse("""g (float[1,4,4] x) => (float[1,4,4] y) <float[1,4,4] v>
+        { a = Relu(x) v = my.domain.Invert(a) b = Relu(v) y = my.domain.Invert(b) }""")
+    assert outputs_of(report_of(model, input_shape=shape))["y"].max_size == size
+
+
+def reshaping(shape, source="N,192"):
+    return parse(f"g (float[{source}] x) => (y) <int64[2] s = {{{shape}}}> {{ r = Reshape(x, s) y = Relu(r) }}")
+
+
+@pytest.mark.parametrize(
+    ("shape", "source", "dim", "refused", "warned"),
+    [
+        pytest.param("1,192", "N,192", "N=2~8", True, False, id="none"),
+        pytest.param("1,192", "N,192", "N=1~8", False, True, id="some"),
+        pytest.param("-1,192", "N,192", "N=1~8", False, False, id="all"),
+        pytest.param("-1,7", "N,3", "N=8~13", True, False, id="no-multiple-in-the-range"),
+        pytest.param("-1,7", "N,3", "N=8~14", False, True, id="one-multiple"),
+        pytest.param("1,7", "N,2", "N=1~1000000", True, False, id="an-even-count-is-never-odd"),
+    ],
+)
+def test_a_model_that_runs_for_no_value_or_only_some(shape, source, dim, refused, warned):
+    report = report_of(reshaping(shape, source), dim=dim)
+    assert bool(report.summary.refused) == refused
+    assert ("RUNS_IN_PART" in codes(report)) == warned
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "value"),
+    [
+        pytest.param("1,192", {}, 1, id="only-1-runs"),
+        pytest.param("6,192", {}, 6, id="only-6-runs"),
+        pytest.param("6,192", {"dim": "N=7~99"}, None, id="none-in-the-limit-runs"),
+        pytest.param("-1,1344", {"dim": "N=1~99"}, 98, id="a-multiple-of-7"),
+        pytest.param("-1,192", {"dim": "N=1~16"}, 16, id="within-dim"),
+        pytest.param("-1,192", {"input_shape": "x:2~16,192"}, 16, id="within-input-shape"),
+    ],
+)
+def test_fit_gives_a_value_that_runs_and_that_the_user_allows(shape, options, value):
+    fit = plan_memory(reshaping(shape).SerializeToString(), budget="1GiB", fit="N", **options).fit
+    assert (fit.value, fit.unlimited) == (value, False)
+
+
+def test_a_second_fit_is_an_error():
+    done = run("memory", EXAMPLES / "select.onnx", "--budget", "1MiB", "--fit", "batch", "--fit", "other")
+    assert done.returncode == 2
+    assert "one dim at a time" in done.stderr
