@@ -13,7 +13,7 @@ from aicpu_engine.memory.lifetimes import Inventory
 from aicpu_engine.memory.placement import Block, live_bytes
 from aicpu_engine.memory.records import PlannedTensor, Share
 from aicpu_engine.memory.schedule import make_schedule
-from aicpu_engine.ops.roles import Role, is_constant, role_of, viewed_input
+from aicpu_engine.ops.roles import Role, is_constant, role_of
 from aicpu_engine.passes.fold import fold_constants
 from aicpu_engine.passes.fuse import fuse_ops
 from aicpu_engine.passes.largest import take_largest_shapes
@@ -21,7 +21,7 @@ from aicpu_engine.passes.layout import pad_layouts
 from aicpu_engine.passes.order import order_as_ge
 from aicpu_engine.passes.precision import narrow_floats
 from aicpu_engine.passes.safe_bytes import safe_sizes
-from aicpu_engine.passes.views import share_views
+from aicpu_engine.passes.views import copy_shared_outputs, owner_of_memory, share_views
 from aicpu_engine.target import DEFAULT_SOC, FORCE_FP16, KEEP_DTYPES, Target
 
 COMPILER_PASSES: tuple[Callable[[Model, Target], None], ...] = (
@@ -31,6 +31,7 @@ COMPILER_PASSES: tuple[Callable[[Model, Target], None], ...] = (
     share_views,
     pad_layouts,
     fuse_ops,
+    copy_shared_outputs,
     order_as_ge,
 )
 # The margin is about three times the largest shortfall measured. Inputs and outputs are known exactly, so where they
@@ -82,7 +83,7 @@ def _inputs_and_outputs(model: Model) -> list[Tensor]:
     tensors: list[Tensor] = []
     for graph in (graph for graph in model.graphs if graph.owner is None):
         tensors += (tensor for node in graph.nodes if role_of(node) is Role.INPUT for tensor in node.outputs)
-        tensors += map(_owner_of_memory, filter(None, graph.outputs))
+        tensors += map(owner_of_memory, filter(None, graph.outputs))
     return tensors
 
 
@@ -99,13 +100,6 @@ def _cleared(model: Model, target: Target) -> list[Tensor]:
 def _grows(node: Node) -> bool:
     source = node.inputs[0]
     return source is not None and prod(node.outputs[0].desc.shape) > prod(source.desc.shape)
-
-
-def _owner_of_memory(tensor: Tensor) -> Tensor:
-    seen = {tensor}
-    while (source := viewed_input(tensor)) and source not in seen:
-        seen.add(tensor := source)
-    return tensor
 
 
 def _weight_size(model: Model) -> int:

@@ -69,7 +69,7 @@ class _Chooser:
         if trait in (Trait.CONVOLUTION, Trait.MATMUL):
             matrices = {port: FRACTAL_NZ for port in (0, 1) if _rank(node, port) >= 2}
             return matrices, FRACTAL_NZ if len(matrices) == 2 else PLAIN
-        if trait is Trait.WINDOW and _rank(node, 0) == len(node.outputs[0].desc.shape) >= 4:
+        if trait is Trait.WINDOW and _rank(node, 0) == len(node.outputs[0].desc.shape) >= _least_rank(node):
             return {0: (layout := _feature_map(node, 0))}, layout
         if trait in _FOLLOWERS and has_shape(node.outputs[0]):
             return self._follow(node, trait)
@@ -101,6 +101,11 @@ def _input(node: Node, port: int) -> Tensor | None:
 def _rank(node: Node, port: int) -> int:
     tensor = _input(node, port)
     return len(tensor.desc.shape) if tensor and has_shape(tensor) else 0
+
+
+def _least_rank(window: Node) -> int:
+    """A pool over one dim runs as a pool over two, with a height of 1."""
+    return 3 if "Pool" in window.type else 4
 
 
 def _stated_format(node: Node, port: int) -> str:

@@ -53,6 +53,30 @@ def test_work_memory(body, options, work):
     assert footprint(f"g (float[32,32] x) => (y) {{ {body} }}", **options).work == work
 
 
+@pytest.mark.parametrize(
+    ("rest", "blocks"),
+    [
+        pytest.param("(y, float[32,32] x) { y = Relu(x) }", 3, id="an-input"),
+        pytest.param("(y) { y = Flatten<axis=0>(x) }", 2, id="a-view-of-an-input"),
+        pytest.param("(y, float[32,32] w) { y = Relu(x) }", 3, id="a-constant"),
+        pytest.param("(y, z) { y = Relu(x) z = Flatten<axis=0>(y) }", 3, id="a-view-of-an-output"),
+    ],
+)
+def test_each_output_has_a_block_of_its_own(rest, blocks):
+    assert footprint(f"g (float[32,32] x) => {rest}", {"w": (32, 32)}, **KEEP).work == blocks * 4608
+
+
+def test_a_pool_over_one_dim_pads_its_channels():
+    found = footprint("g (float16[1,1,1024] x) => (y) { y = MaxPool<kernel_shape=[1]>(x) }")
+    assert found.work == 2 * 2560 + 2 * (16 * 1024 * 2 + 512)
+
+
+def test_a_batch_norm_after_an_activation_keeps_its_weights():
+    text = "g (float[1,16,8,8] x) => (y) { a = Conv(x, w) b = Relu(a) y = BatchNormalization(b, s, ss, sss, ssss) }"
+    found = footprint(text, {"w": (16, 16, 1, 1)} | {"s" * count: (16,) for count in (1, 2, 3, 4)})
+    assert found.weights == 5 * 512 + 1024
+
+
 def test_a_convolution_pads_its_channels_to_16():
     found = footprint("g (float[1,3,32,32] x) => (y) { y = Conv(x, w) }", {"w": (1, 3, 1, 1)})
     ports, padded = 12_800 + 4608, 16 * 32 * 32 * 2 + 512
