@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from aicpu_engine.ir.model import GE, Graph, Model, Tensor
 from aicpu_engine.memory.blocks import block
+from aicpu_engine.memory.records import Footprint
 from aicpu_engine.ops.roles import Role, inputs_of, is_constant, role_of
 from aicpu_engine.passes.place import runs_on_aicpu
 from aicpu_engine.passes.safe_bytes import data_bytes, element_bits, safe_sizes
@@ -44,22 +45,34 @@ def other_pools(model: Model) -> int:
     return max(recorded, sum(variables.values())) + sum(sum(recorded_sizes(model, pool)) for pool in _POOLS)
 
 
-def caller_buffers(model: Model) -> int:
-    """Return the bytes of the model's inputs and outputs. A list of ops has none."""
-    return sum(_buffers(graph, model) for graph in model.graphs if graph.owner is None and model.is_connected)
+def shared_footprint(gears: list[Footprint], buffers: int) -> Footprint:
+    """Gears share one pool, in which each input and output takes its largest size. Those add up to `buffers`."""
+    busiest = max(gears, key=lambda gear: (gear.work, gear.buffers))
+    work = busiest.work + buffers - busiest.buffers
+    weights, other, margin = (
+        max(sizes) for sizes in zip(*((g.weights, g.other, g.margin) for g in gears), strict=True)
+    )
+    return Footprint(work, weights, other, buffers, margin, work + weights + other + buffers + margin, gears[0].basis)
 
 
-def _buffers(graph: Graph, model: Model) -> int:
+def caller_buffers(model: Model) -> list[int]:
+    """Return the bytes of each input and output of the model. A list of ops has none."""
+    roots = (graph for graph in model.graphs if graph.owner is None and model.is_connected)
+    return [size for graph in roots for size in _buffers(graph, model)]
+
+
+def _buffers(graph: Graph, model: Model) -> list[int]:
     sinks = [node for node in graph.nodes if role_of(node) is Role.SINK]
     outputs = [tensor for node in sinks for tensor in node.inputs if tensor] or list(filter(None, graph.outputs))
     if not outputs and not sinks and not model.is_compiled:
         outputs = [t for node in graph.nodes if role_of(node) is Role.COMPUTE for t in node.outputs if not t.uses]
     tensors = [tensor for node in inputs_of(graph) for tensor in node.outputs] + outputs
-    sizes = [safe_sizes(t.producer, runs_on_aicpu(t.producer, model))[t.index] for t in tensors]
+    by_node = {node: safe_sizes(node, runs_on_aicpu(node, model)) for node in {tensor.producer for tensor in tensors}}
+    sizes = [by_node[tensor.producer][tensor.index] for tensor in tensors]
     # A dump of part of a graph can lack the op that makes an output.
     unmade = [desc for node in sinks for t, desc in zip(node.inputs, node.input_descs, strict=False) if not t]
     sizes += [data_bytes(desc, None, element_bits(desc.dtype, False)) for desc in unmade]
-    return sum(filter(None, sizes))
+    return [size or 0 for size in sizes]
 
 
 def _stored(model: Model) -> Iterator[Tensor]:

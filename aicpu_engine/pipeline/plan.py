@@ -1,6 +1,7 @@
 """From input to memory plan: against a budget or a device, for each gear, or for the largest value of a dim."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from aicpu_engine.ir.editing import copy_model
 from aicpu_engine.ir.model import Model
 from aicpu_engine.limits import Limits, parse_size
 from aicpu_engine.memory.devices import Device, find_device
+from aicpu_engine.memory.footprint import caller_buffers, shared_footprint
 from aicpu_engine.memory.plan import make_plan
 from aicpu_engine.memory.records import Gear, Plan
 from aicpu_engine.memory.verdicts import judge_budget, judge_device
@@ -160,6 +162,8 @@ class _Planner:
                 is_geared = self._question.gears and file.has_free_dims
                 plans.append(self._largest_gear(file) if is_geared else self._plan(file, shapes))
             plans[-1].file = name
+            if self._question.budget is not None:
+                plans[-1].budget = judge_budget(plans[-1], self._question.budget)
         if self._question.device:
             verdict = judge_device(plans, self._question.device)
             for plan in plans:
@@ -168,24 +172,24 @@ class _Planner:
 
     def _largest_gear(self, file: _File) -> Plan:
         """The gears are branches of one model, and share its memory."""
-        plans = {values: self._plan(file, shapes) for values, shapes in self._question.gears.items()}
+        plans, buffers = {}, []
+        for values, shapes in self._question.gears.items():
+            model = self._model(file, shapes)
+            plans[values] = make_plan(model, self._options.target)
+            buffers.append(caller_buffers(model))
         largest = max(plans.values(), key=lambda plan: (plan.at_least, bool(plan.refused), plan.footprint.total))
         largest.gears = [
             Gear(values, plan.planned, plan.lower_bound, plan.at_least, plan is largest, plan.footprint)
             for values, plan in plans.items()
         ]
-        # Another gear can have a smaller total and yet more work memory.
-        verdicts = [plan.budget for plan in (largest, *plans.values()) if plan.budget]
-        largest.budget = max(verdicts, key=lambda verdict: (not verdict.fits, verdict.needed), default=None)
+        ports = sum(map(max, zip_longest(*buffers, fillvalue=0)))
+        largest.footprint = shared_footprint([plan.footprint for plan in plans.values()], ports)
         return largest
 
     def _plan(self, file: _File, shapes: ShapeLimits) -> Plan:
         model = self._model(file, shapes)
         self._models += [model] * bool(self._question.fit)
-        plan = make_plan(model, self._options.target)
-        if self._question.budget is not None:
-            plan.budget = judge_budget(plan, self._question.budget)
-        return plan
+        return make_plan(model, self._options.target)
 
     def _model(self, file: _File, shapes: ShapeLimits) -> Model:
         """A name in the limits is wrong only if no file has it."""

@@ -125,3 +125,10 @@ def test_pool_size(blocks, size):
 def test_an_unknown_name_lists_the_real_ones(option, real):
     with pytest.raises(AicpuError, match=real):
         footprint("g (float[1] x) => (y) { y = Relu(x) }", **{option: "nonsense"})
+
+
+def test_each_input_takes_its_largest_size_over_the_gears():
+    text = "g (float[a,256] x, float[b,256] w) => (y, z) { y = Relu(x) z = Relu(w) }"
+    found = footprint(text, input_shape="x:-1,256;w:-1,256", dynamic_dims="1,1024;1024,1", **KEEP)
+    assert found.buffers == 4 * 2**20
+    assert found.work >= found.buffers

@@ -197,7 +197,7 @@ def test_a_loop_of_plain_edges_keeps_what_its_next_trip_reads():
     assert (plan.ops, tensors["enter:0"].last, tensors["next:0"].first) == (list(links), 5, 2)
 
 
-@pytest.mark.parametrize("limits", [{}, {"input_shape": "scores:1~2,1000"}, {"dim": "batch=4~5"}])
+@pytest.mark.parametrize("limits", [{}, {"input_shape": "scores:1~99,1000"}, {"dim": "batch=4~99"}])
 def test_fit_finds_the_edge(limits):
     value = plan_memory(SELECT, budget="1MiB", fit="batch", **limits).fit.value
     assert plan_memory(SELECT, budget="1MiB", dim={"batch": value}).budget.fits
