@@ -32,8 +32,9 @@ def attention(
 ) -> list[Value]:
     (batch, length, width), (rows, columns) = x.with_rank(3), weights.with_rank(2)
     dims.merge(width, rows, "the widths of the input and of the weights", weights)
-    stated = qkv_hidden_sizes and to_shape(per_axis(qkv_hidden_sizes, 3, 0, "qkv_hidden_sizes"), "qkv_hidden_sizes")
-    _, key_width, value_width = stated or [dims.floor_div(columns, 3)] * 3
+    key_width = value_width = dims.floor_div(columns, 3)
+    if qkv_hidden_sizes:
+        _, key_width, value_width = to_shape(per_axis(qkv_hidden_sizes, 3, 0, "qkv_hidden_sizes"), "qkv_hidden_sizes")
     cached = past.with_rank(5)[3] if past else 0
     total = cached if past and past_present_share_buffer else cached + length
     present = x.shaped(2, batch, num_heads, total, _per_head(key_width, num_heads))
