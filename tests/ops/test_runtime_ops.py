@@ -8,6 +8,7 @@ import onnx
 import pytest
 from onnx import helper
 
+from aicpu_engine import plan_memory
 from tests.onnx_models import faults, outputs_of, report_of, runner
 
 DOMAINS = {"ms": "com.microsoft", "ml": "ai.onnx.ml", "blocked": "com.microsoft.nchwc"}
@@ -189,3 +190,16 @@ def test_what_onnxruntime_refuses_is_refused(body):
 def test_an_op_of_onnxruntime_with_no_rule_of_ours_gets_no_size_from_a_library():
     (result,) = report_of(model_of("y = ms.CDist(f[2,3],f[5,3])")).results
     assert "no rule knows" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("body", "padded"),
+    [
+        ("y = ms.FusedConv(f[1,3,64,64],f[4,3,1,1])", 16 * 2),  # 16 channels of float16
+        (f"y = QLinearConv(u[1,3,64,64],{Q},u[4,3,1,1],{Q},{Q})", 32),  # 32 channels of uint8
+    ],
+)
+def test_the_estimate_pads_the_input_and_the_output_of_a_convolution(body, padded):
+    model = model_of(body)
+    model.graph.output.add(name="y")
+    assert plan_memory(model.SerializeToString()).footprint.work >= 2 * padded * 64 * 64
