@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from aicpu_engine.dtypes import DataType
+from aicpu_engine.dtypes import DataType, find_dtype
 
 
 class ForeignType(NamedTuple):
@@ -42,15 +42,22 @@ def onnx_dtype(number: int) -> ElementType:
 # TensorFlow's `DataType`, from 1. A reference to a variable of a type has 100 more, or `_REF` after the name.
 _TENSORFLOW_NAMES = (
     "FLOAT DOUBLE INT32 UINT8 INT16 INT8 STRING COMPLEX64 INT64 BOOL QINT8 QUINT8 QINT32 BFLOAT16 QINT16 QUINT16 "
-    "UINT16 COMPLEX128 HALF RESOURCE VARIANT UINT32 UINT64 FLOAT8_E5M2 FLOAT8_E4M3FN"
+    "UINT16 COMPLEX128 HALF RESOURCE VARIANT UINT32 UINT64 FLOAT8_E5M2 FLOAT8_E4M3FN "
+    "FLOAT8_E4M3FNUZ FLOAT8_E4M3B11FNUZ FLOAT8_E5M2FNUZ INT4 UINT4 INT2 UINT2 FLOAT4_E2M1FN"
 )
-_TENSORFLOW_DTYPES: dict[int | str, DataType] = {
-    key: DataType(name)
+_TENSORFLOW_DTYPES: dict[int | str, ElementType] = {
+    key: find_dtype(name) or ForeignType(name, 4 if name == "UINT4" else 8)
     for number, name in enumerate(_TENSORFLOW_NAMES.split(), 1)
     for key in (number, number + 100, f"DT_{name}", f"DT_{name}_REF")
 }
 
 
 def tensorflow_dtype(value: int | str) -> DataType:
-    """Take a number or, as in the text format, a name. Return DT_UNDEFINED for any other dtype."""
+    """Take a number or, as in the text format, a name. Return DT_UNDEFINED for a dtype that GE lacks."""
+    dtype = tensorflow_element_type(value)
+    return dtype if isinstance(dtype, DataType) else DataType.DT_UNDEFINED
+
+
+def tensorflow_element_type(value: int | str) -> ElementType:
+    """Return DT_UNDEFINED only for a dtype that a later TensorFlow has added."""
     return _TENSORFLOW_DTYPES.get(value, DataType.DT_UNDEFINED)

@@ -34,6 +34,7 @@ _TARGET: Parameters = {
 }
 SIZE: Parameters = {
     "strict": (_FLAG, "Refuse an op if a size of it may be too small."),
+    "require_bounds": (_FLAG, "Refuse an op if an output has no safe size, or if it names what the graph lacks."),
     "explain": (_FLAG, "Add the arithmetic behind each size, as `explanation`."),
     "all": (_FLAG, "Size every op of a graph, not only those that it places on AICPU."),
     "resolve": (_FLAG, "Infer missing outputs, pick each op's kernel and set its attrs as GE would."),

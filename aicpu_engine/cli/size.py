@@ -38,6 +38,9 @@ Exit status: 0 all sized; 1 an op was refused; 2 unreadable input or wrong usage
 @click.option("--json", "as_json", is_flag=True, help="Print JSON: one report a line, one line a file.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV: one row an output.")
 @click.option("--strict", is_flag=True, help="Fail if a size may be too small, or differs from the recorded one.")
+@click.option(
+    "--require-bounds", is_flag=True, help="Fail only if an output has no safe size, or the graph is damaged."
+)
 @click.option("--explain", is_flag=True, help="Show the arithmetic behind each size.")
 @click.option("--all", is_flag=True, help="Size every op of a graph, not only those on AICPU.")
 @reading_options

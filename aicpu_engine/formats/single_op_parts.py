@@ -54,6 +54,7 @@ def read_tensor(
     if column and isinstance(layout, list):
         layout = layout[column[0] % len(layout)] if layout else None
     dtype = parse_field({"type": spelling}, "type", lambda value: parse_dtype(parse_text(value)))
+    written = {"format": layout, "origin_format": record.get("origin_format")}
     layout = None if column and not layout else parse_field({"format": layout}, "format", _parse_format)
 
     remarks = []
@@ -66,8 +67,9 @@ def read_tensor(
     if not omitted and spelling.lower() not in _ATC_TYPES:
         fix = f'Write "{_ATC_SPELLING[dtype]}".' if dtype in _ATC_SPELLING else "It has no spelling for this type."
         remarks.append(f"{path_text((*path, 'type'))}: read as {dtype}, but ATC refuses {quoted(spelling)}. {fix}")
-    if not omitted and layout and layout not in _ATC_FORMATS:
-        remarks.append(f"{path_text((*path, 'format'))}: ATC refuses the format {layout} in single-op JSON.")
+    for key, value in written.items():
+        if not omitted and value is not None and (value or not column) and (remark := _format_remark(value, column)):
+            remarks.append(f"{path_text((*path, key))}: {remark}")
 
     shape = parse_field(record, "shape", parse_dims)
     given = record.get("shape_range")
@@ -76,8 +78,20 @@ def read_tensor(
     return TensorDesc(dtype, shape, ranges, name=name, format=layout, const_value=_constant(record)), remarks
 
 
+def _format_remark(value: Any, column: tuple[int, int] | None) -> str | None:
+    if column and isinstance(value, list):
+        value = value[column[0] % len(value)]
+    name = value.upper() if isinstance(value, str) else ""
+    if _FORMATS.get(name) in _ATC_FORMATS:
+        return None
+    meant = _FORMATS.get(name.strip().removeprefix("FORMAT_"))
+    if meant in _ATC_FORMATS:
+        return f'read as {meant}, but ATC refuses {quoted(value)}. Write "{meant}".'
+    return f"ATC refuses the format {meant or quoted(value)} in single-op JSON."
+
+
 def _constant(record: Mapping[str, Any]) -> tuple[Any, ...] | None:
-    values = record.get("const_value") if record.get("is_const", True) else None
+    values = record.get("const_value") if record.get("is_const") else None
     return tuple(values) if isinstance(values, list) and all(isinstance(v, int | float) for v in values) else None
 
 

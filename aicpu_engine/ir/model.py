@@ -20,6 +20,8 @@ GE = ""  # the domain of GE's own ops
 ONNX = "ai.onnx"
 TENSORFLOW = "tensorflow"
 OUTPUT_PORT = "port"  # a tensor's attr while only the name of its port is known, and not its index
+ONNX_INDEX = "onnx_index"  # a tensor's attr: its place among the outputs before the omitted ones were dropped
+VARIABLE_ALIAS = "ref_var_src_var_name"  # a tensor's attr that names the variable whose memory it is
 OMITTED = TensorDesc(DataType.DT_UNDEFINED, ())  # how GE writes an optional input that is left out
 UNKNOWN = TensorDesc(DataType.DT_UNDEFINED, (-2,))
 _NO_ATTRS: Mapping[str, Any] = MappingProxyType({})
@@ -44,6 +46,23 @@ class Declared(NamedTuple):
     dtype: "ElementType"
     dims: tuple[int | str, ...] | None
     is_sequence: bool = False
+
+
+class Traced(NamedTuple):
+    """A tensor as PyTorch traced it. A dim is a number, or an expression of symbols such as `2*s0`."""
+
+    dims: tuple[int | str, ...]
+    element: str = ""  # of a scalar that is itself a symbol
+    value: "Value | None" = None  # set once the trace is known to hold for the inputs
+
+
+class Gap(NamedTuple):
+    """An op or a graph that names something which the file lacks."""
+
+    name: str
+    type: str
+    reason: str
+    is_graph: bool = False
 
 
 class AttrReference(NamedTuple):
@@ -93,6 +112,7 @@ class Tensor(msgspec.Struct, eq=False):
     desc: TensorDesc = UNKNOWN
     name: str = ""  # a framework's model names its tensors; GE names only ports
     declared: Declared | None = None
+    traced: Traced | None = None
     attrs: Mapping[str, Any] = _NO_ATTRS
     recorded_size: int = 0
     recorded_offset: int | None = None
@@ -130,6 +150,7 @@ class Node(msgspec.Struct, eq=False):
     location: Location = Location()
     recorded: Recorded = Recorded()
     notes: tuple[Notice, ...] = ()
+    missing: str = ""  # says which input, subgraph or function it names and the file lacks
     error: AicpuError | None = None  # why it cannot be sized
     resolution: Resolution | None = None
     placement: Placement | None = None  # set only if the user names a chip
@@ -190,6 +211,7 @@ class Model(msgspec.Struct, eq=False):
     notes: list[Notice] = []
     parts: tuple[Mapping[str, Any], ...] = ()  # the attrs of each model in the file, such as `memory_size`
     functions: Mapping[object, Function] = {}
+    gaps: tuple[Gap, ...] = ()
     duplicates: int = 0  # ops left out because their subgraph is stored twice
     is_connected: bool = True  # false for a list of descriptors
     states_shapes: bool = True  # GE's files give every tensor a descriptor; a framework's models need inference

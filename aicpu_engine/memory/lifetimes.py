@@ -4,19 +4,19 @@ from collections import Counter, defaultdict
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import AicpuError, cannot_infer
-from aicpu_engine.ir.model import Graph, Model, Node, Tensor
+from aicpu_engine.ir.model import VARIABLE_ALIAS, Graph, Model, Node, Tensor
 from aicpu_engine.memory.blocks import block, padded
-from aicpu_engine.memory.footprint import first_variable_address
+from aicpu_engine.memory.footprint import first_variable_address, recorded_sizes
 from aicpu_engine.memory.records import PlannedTensor
 from aicpu_engine.memory.schedule import Schedule
-from aicpu_engine.ops.roles import Role, role_of, viewed_input
+from aicpu_engine.ops.roles import Role, is_constant, role_of, viewed_input
 from aicpu_engine.passes.fold import folded_nodes
 from aicpu_engine.passes.place import runs_on_aicpu
 from aicpu_engine.passes.safe_bytes import largest_shape, safe_sizes
 from aicpu_engine.results import Notice
 from aicpu_engine.sizing.op import size_outputs
 
-_HOLD_THEIR_DATA = ("Const", "Constant")  # any other weight of unknown size could be of any size
+_HOLD_THEIR_DATA = ("Const", "Constant")  # so a recorded `weight_size` covers them
 
 
 class Inventory:
@@ -36,6 +36,7 @@ class Inventory:
         self._has_outputs = {node.graph for node in model.nodes() if role_of(node) is Role.SINK}
         self._has_outputs |= {graph for graph in model.graphs if any(graph.outputs)}
         self._variables_from = first_variable_address(model)
+        self._variables = {n.name for n in model.nodes() if role_of(n) is Role.WEIGHT and not is_constant(n)}
         folded = folded_nodes(model) if model.is_connected and not model.is_compiled else set()
         for node in schedule.time:
             if node.error or node.lacks_outputs:
@@ -101,13 +102,15 @@ class Inventory:
         notes = _notes(node, is_aicpu)
         for output, size in zip(node.outputs, safe_sizes(node, is_aicpu), strict=True):
             if role is Role.WEIGHT:
-                self.weights += size or 0
-                if size is None and not output.recorded_size and node.type not in _HOLD_THEIR_DATA:
+                self.weights += max(output.recorded_size, 0) if size is None else size
+                if size is None and not self._is_recorded(output):
                     self.unbounded[self._unique(output.name or f"{self.labels[node]}:{output.index}")] = ()
                 continue
-            if (output.recorded_offset or 0) >= self._variables_from:
+            if (output.recorded_offset or 0) >= self._variables_from or str(
+                output.attrs.get(VARIABLE_ALIAS)
+            ) in self._variables:
                 continue
-            is_unused = output not in self._uses and node.graph in self._has_outputs
+            is_unused = output not in self._uses and node.graph in self._has_outputs and not node.is_implicit
             if output in self._same or (output.desc.dtype is DataType.DT_UNDEFINED and is_unused and not node.error):
                 continue
             asked = size if size is None or is_aicpu else padded(size)
@@ -135,6 +138,13 @@ class Inventory:
             self.tensors.append(tensor)
         if role is not Role.CLEARER:
             self._add_workspaces(node, is_aicpu)
+
+    def _is_recorded(self, weight: Tensor) -> bool:
+        """Whether the compiler's own figures count a weight that we cannot size."""
+        if not self._model.is_compiled:
+            return False
+        is_in_total = weight.producer.type in _HOLD_THEIR_DATA and any(recorded_sizes(self._model, "weight_size"))
+        return is_in_total or weight.recorded_size > 0
 
     def _add_workspaces(self, node: Node, is_aicpu: bool) -> None:
         sizes = node.recorded.workspace_sizes or (node.resolution.workspace if node.resolution else ())

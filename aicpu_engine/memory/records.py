@@ -99,7 +99,7 @@ class Gear(Record):
 
 
 class Plan(Record):
-    """Where `at_least` is true, the totals leave out the `unbounded` tensors."""
+    """Where `at_least` is true, the totals leave out the `unbounded` tensors, or what a damaged graph lacks."""
 
     format: str
     total: int

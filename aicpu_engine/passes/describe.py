@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from aicpu_engine.descriptors import TensorDesc
 from aicpu_engine.dtypes import DataType
-from aicpu_engine.ir.model import OMITTED, Model, Node, Tensor
+from aicpu_engine.ir.model import OMITTED, ONNX_INDEX, Model, Node, Tensor
 from aicpu_engine.ops.inference import missing_dtype
 from aicpu_engine.passes.context import PassContext
 from aicpu_engine.sizing.bounds import lacks_bound
@@ -50,6 +50,7 @@ def _drop_omitted_outputs(node: Node) -> None:
     if not all(tensor.name for tensor in node.outputs):
         named, node.outputs = [tensor for tensor in node.outputs if tensor.name], []
         for tensor in named:
+            tensor.attrs = {**tensor.attrs, ONNX_INDEX: tensor.index}
             node.adopt_output(tensor)
 
 

@@ -24,6 +24,8 @@ def fit_outputs(node: Node, values: list[Value] | None) -> list[Value]:
     if len(values) > 1 and (unplaced := [tensor.attrs[OUTPUT_PORT][0] for tensor in node.outputs if tensor.attrs]):
         reason = f"its function reads the output {quoted(unplaced[0])}, and the plugin does not say which one that is"
         raise cannot_infer(f"{reason}; name the outputs, as in @rule(..., outputs=...)", "outputs")
+    if any(tensor.uses for tensor in node.outputs[len(values) :]):
+        node.missing = f"its output {len(node.outputs) - 1} is read, but it has no such output"
     for index in range(len(node.outputs), len(values)):
         node.add_output(name=f"{node.name}:{index}")
     return values

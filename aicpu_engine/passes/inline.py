@@ -61,7 +61,8 @@ class _Inliner:
         for node in nodes:
             function = self._callee(node)
             if function and any(t.name and not any(function.body.outputs[t.index : t.index + 1]) for t in node.outputs):
-                node.error, function = cannot_infer("its function does not make all its outputs", "outputs"), None
+                node.missing = "its function does not make all its outputs"
+                node.error, function = cannot_infer(node.missing, "outputs"), None
             if function:
                 yield from self.expanded(self._body(node, function))
             else:

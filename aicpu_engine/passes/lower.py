@@ -16,6 +16,7 @@ from aicpu_engine.ops.roles import STRUCTURAL, role_of
 from aicpu_engine.ops.rule_holders import BuiltIn
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.passes.context import PassContext
+from aicpu_engine.passes.onnx_ports import on_ge_ports
 from aicpu_engine.sizing.helpers import SHAPE_TYPE, UNKNOWN_SHAPE, has_unknown_dim
 from aicpu_engine.sizing.op import DEPEND_SHAPE_RANGE
 
@@ -52,8 +53,7 @@ def _resolve_in_place(node: Node, resolver: Resolver) -> None:
     try:
         step = _completed(node, resolver, was_inferred=True)
         step.origin = node.origin
-        rules = resolver.registry.get(node.type)
-        if rules is None or isinstance(rules, BuiltIn) or type(rules) is object:  # no plugin gives it a shape type
+        if _is_built_in(resolver.registry.get(node.type)):  # no plugin gives it a shape type
             shape_type = (ge.rules[node.type].shape_type or 0) if node.type in ge.rules else 0
             step.registration, step.shape_type = None, shape_type if shape_type >= DEPEND_SHAPE_RANGE else None
         op, node.resolution = _placed(step, resolver)
@@ -63,6 +63,10 @@ def _resolve_in_place(node: Node, resolver: Resolver) -> None:
         node.error = error
     else:
         _take(node, op)
+
+
+def _is_built_in(rules: object) -> bool:
+    return rules is None or isinstance(rules, BuiltIn) or type(rules) is object
 
 
 def _fits_int64(desc: TensorDesc) -> bool:
@@ -75,7 +79,9 @@ def _mapped_nodes(whole: Node, mapped: Mapped, resolver: Resolver) -> list[Node]
     starts_anew = whole.is_inferred_by_plugin and Hooks(resolver.registry, mapped.registration.op_type).has("update")
     op = OpDesc(mapped.origin_type, whole.name, whole.input_descs, None if starts_anew else own, plain_attrs(whole))
     lowered = lower(op, resolver.registry, mapped.registration)
-    placed = [_placed(step, resolver) for step in lowered.steps]
+    rules = resolver.registry.get(mapped.registration.op_type)
+    steps, twins = on_ge_ports(whole, lowered.steps) if _is_built_in(rules) else (lowered.steps, {})
+    placed = [_placed(step, resolver) for step in steps]
 
     # A step's tensor is known by the identity of its descriptor, or by its name if a hook has copied it.
     sources: dict[int, Tensor | None] = dict(zip(map(id, whole.input_descs), whole.inputs, strict=True))
@@ -83,12 +89,12 @@ def _mapped_nodes(whole: Node, mapped: Mapped, resolver: Resolver) -> list[Node]
     by_name = {tensor.name: tensor for tensor in whole.outputs}
     inherited = next((tensor.extent._replace(max_elements=None) for tensor in whole.outputs if tensor.extent), None)
     nodes = []
-    for step, (op, resolution) in zip(lowered.steps, placed, strict=True):
+    for step, (op, resolution) in zip(steps, placed, strict=True):
         node = Node(
             whole.graph, op.type, op.name, op.attrs, input_descs=op.inputs, mapped_from=whole, resolution=resolution
         )
         for desc in step.op.inputs:
-            node.add_input(sources.get(id(desc)))
+            node.add_input(sources.get(id(desc)) or twins.get(id(desc)))
         for before, desc in zip(step.op.outputs or (), op.outputs or (), strict=True):
             tensor = results.get(id(before)) or by_name.get(before.name or "")
             if tensor and tensor.producer is whole:
@@ -97,14 +103,15 @@ def _mapped_nodes(whole: Node, mapped: Mapped, resolver: Resolver) -> list[Node]
                 tensor.desc = tensor.desc if starts_anew else desc
             else:
                 tensor = node.add_output(desc)
-                tensor.extent = inherited if has_unknown_dim([desc]) else None
+                twin = twins.get(id(before))
+                tensor.extent = twin.extent if twin else inherited if has_unknown_dim([desc]) else None
             sources[id(before)] = tensor
         nodes.append(node)
     last = nodes[-1]
     for tensor in whole.outputs:
         if tensor.producer is whole:
             last.adopt_output(tensor)
-    last.notes, last.subgraphs = (*mapped.notes, *whole.notes), whole.subgraphs
+    last.notes, last.subgraphs, last.missing = (*mapped.notes, *whole.notes), whole.subgraphs, whole.missing
     for graph in whole.subgraphs.values():
         graph.owner = last
     return nodes

@@ -56,7 +56,7 @@ def _mark_the_rest(graph: Graph) -> None:
 def mark_as_uninferred(node: Node) -> None:
     node.is_uninferred = True
     for tensor in node.outputs:
-        tensor.lacks_shape = not tensor.desc.shape
+        tensor.lacks_shape = not tensor.desc.shape and tensor.traced is None
 
 
 def is_laid_out(node: Node) -> bool:

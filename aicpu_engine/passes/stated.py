@@ -122,6 +122,20 @@ def _in_layout(value: Value, layout: str | None) -> Value:
     return value
 
 
+def _as_traced(traced: Value, inferred: Value | None) -> Value:
+    """PyTorch's shape wins. A rule adds the elements, and a limit for a dim that the trace leaves open."""
+    if inferred is None or inferred.dims is None or len(inferred.dims) != traced.rank:
+        return traced
+    if inferred.dims == traced.dims and inferred.dtype is traced.dtype:
+        return inferred
+    pairs = zip(traced.shape, inferred.dims, strict=True)
+    return traced.shaped(*(ours if dims.high(dim) == inf and _is_found(ours) else dim for dim, ours in pairs))
+
+
+def _is_found(dim: Dim) -> bool:
+    return dims.high(dim) < inf and any(source.kind == "data" for source in dims.sources([dim]))
+
+
 def reconciled(
     tensor: Tensor, inferred: Value | None, inputs: Sequence[Value | None], is_refused: bool = False
 ) -> Value:
@@ -131,6 +145,8 @@ def reconciled(
         inferred = inferred.replace(dtype=desc.dtype)
     if inferred is not None and node.type == "Aipp":
         inferred = _in_layout(inferred, desc.format)
+    if tensor.traced and tensor.traced.value:
+        return _as_traced(tensor.traced.value, inferred)
     if node.is_stale or tensor.lacks_shape:
         if inferred is not None:
             return inferred if tensor.lacks_shape or inferred.dtype is desc.dtype else inferred.like(desc.dtype)

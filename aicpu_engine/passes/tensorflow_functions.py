@@ -37,6 +37,8 @@ def attach_functions(model: Model, context: PassContext) -> None:
             references = _references(node)
             if fault := _fault(node, references, model.functions, callers):
                 node.error = cannot_infer(fault)
+                if not all(isinstance(r, FunctionReference) and r.name in model.functions for r in references.values()):
+                    node.missing = fault
                 continue
             if len(callers) >= limits.max_nesting:
                 raise limits.exceeded("max_nesting", "the depth of subgraphs and function calls")

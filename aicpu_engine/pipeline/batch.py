@@ -11,7 +11,7 @@ from aicpu_engine.ir.batch import Batch, add_op
 from aicpu_engine.ir.model import Graph, Model
 from aicpu_engine.passes.place import place_node
 from aicpu_engine.pipeline.engines import placement_notes, size_placed, usable_chooser
-from aicpu_engine.pipeline.op_results import size_one
+from aicpu_engine.pipeline.op_results import check_bounds, size_one
 from aicpu_engine.pipeline.options import Options
 from aicpu_engine.pipeline.prepare import LIMITS_IGNORED
 from aicpu_engine.pipeline.tally import Tally
@@ -23,6 +23,13 @@ _encode = msgspec.json.Encoder().encode
 
 
 def size_descriptor(op: OpDesc, options: Options) -> OpResult:
+    result = _descriptor_result(op, options)
+    if options.require_bounds:
+        check_bounds(result)
+    return result
+
+
+def _descriptor_result(op: OpDesc, options: Options) -> OpResult:
     if not options.resolve:
         result = size_one(op, options)
         if options.target.soc_version:
@@ -87,7 +94,8 @@ def _chunks(batch: Batch, options: Options) -> Iterator[Sequence[OpResult | Refu
     resolver = options.installation.resolver if options.resolve or batch.resolves_unasked else None
     chooser = usable_chooser(options) if resolver else None
     strict = options.strict
-    is_plain = not (options.explain or resolver or batch.op_notes)  # then `size_one` would add only a call's cost
+    # With none of these, `size_one` would add only a call's cost.
+    is_plain = not (options.explain or options.require_bounds or resolver or batch.op_notes)
     for start in range(0, len(batch.ops), _CHUNK):
         results: list[OpResult | Refusal] = []
         for index, op in enumerate(batch.ops[start : start + _CHUNK], start):
@@ -105,6 +113,8 @@ def _chunks(batch: Batch, options: Options) -> Iterator[Sequence[OpResult | Refu
             for part, resolution in parts:
                 try:
                     result = size_placed(part, options, resolution, chooser)
+                    if options.require_bounds:
+                        check_bounds(result)
                     result.warnings[:0] = batch.op_notes.get(index, ())
                     results.append(result)
                 except AicpuError as error:

@@ -1,8 +1,9 @@
 """One op's result: GE's numbers, and beside them what inference and the compiler's records add."""
 
 from aicpu_engine.descriptors import OpDesc
-from aicpu_engine.errors import AicpuError
+from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.ir.model import GE, Model, Node, Resolution
+from aicpu_engine.ops.roles import Role, role_of
 from aicpu_engine.passes.safe_bytes import data_bytes, element_bits, safe_sizes
 from aicpu_engine.pipeline.options import Options
 from aicpu_engine.results import Notice, OpResult, OutputSize, Refusal, refuse
@@ -35,14 +36,33 @@ def size_one(op: OpDesc, options: Options, resolution: Resolution | None = None)
     return result
 
 
+def check_bounds(result: OpResult) -> None:
+    """Raise AicpuError for the first output that has no safe size."""
+    for index, output in enumerate(result.outputs):
+        if output.max_size is None:
+            causes = [warning.message for warning in result.warnings if warning.output == index]
+            if output.origins:
+                causes.append(f"It varies with {', '.join(output.origins)}.")
+            reason = " ".join(["bounds are required, but this output has no safe size.", *causes])
+            raise AicpuError(ErrorCode.UNSAFE_SIZE, reason, ("outputs", index))
+
+
+def damage_error(reason: str) -> AicpuError:
+    return AicpuError(ErrorCode.UNSAFE_SIZE, f"bounds are required, but the graph is damaged: {reason}")
+
+
 def size_node(node: Node, model: Model, options: Options) -> OpResult | Refusal:
     op = node.op
     try:
         if node.error:
             raise node.error
+        if options.require_bounds and node.missing:
+            raise damage_error(node.missing)
         result = size_one(op, options, node.resolution)
         if any(tensor.extent or tensor.lacks_shape for tensor in node.outputs) or node.recorded.vector:
             _apply_inference(node, op, result, model, options)
+        if options.require_bounds and role_of(node) is not Role.SINK:  # a sink's outputs take no memory
+            check_bounds(result)
     except AicpuError as error:
         return refuse(node.name, node.type, node.location.locate(error))
     result.warnings[:0] = node.notes

@@ -62,6 +62,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     limits: Limits
     installation: Installation
     strict: bool = False
+    require_bounds: bool = False
     explain: bool = False
     all: bool = False
     resolve: bool = False

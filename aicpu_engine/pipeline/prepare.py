@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from aicpu_engine.ir.model import TENSORFLOW, Model
 from aicpu_engine.passes.context import Pass, PassContext
+from aicpu_engine.passes.damage import find_damage
 from aicpu_engine.passes.place import place_ops
 from aicpu_engine.passes.shape_options import ShapeLimits
 from aicpu_engine.passes.stage import mark_uninferred, needs_inference
@@ -38,7 +39,7 @@ def prepare(model: Model, options: Options, progress: Callable[[float], None] | 
 def passes_for(model: Model, context: PassContext) -> Iterator[Pass]:
     """Yield each pass once those before it have run. A compiled model seldom needs the rules or their imports."""
     if model.states_shapes:
-        yield mark_uninferred
+        yield from (find_damage, mark_uninferred)
         if any(context.shapes) or needs_inference(model):
             yield from _inference(model)
         if context.is_asked_to_resolve or not model.is_compiled:
@@ -53,7 +54,7 @@ def passes_for(model: Model, context: PassContext) -> Iterator[Pass]:
 
         yield from (attach_functions, map_tensorflow_ops) if model.format == TENSORFLOW else (inline_functions,)
         yield from _inference(model)
-        yield lower_framework_ops
+        yield from (find_damage, lower_framework_ops)
 
 
 def _inference(model: Model) -> Iterator[Pass]:
@@ -61,7 +62,8 @@ def _inference(model: Model) -> Iterator[Pass]:
     from aicpu_engine.passes.infer import infer
     from aicpu_engine.passes.limits import limit_inputs
     from aicpu_engine.passes.origins import explain_origins
+    from aicpu_engine.passes.traced import evaluate_traced_shapes
 
-    yield from (limit_inputs, infer, describe_tensors)
+    yield from (limit_inputs, evaluate_traced_shapes, infer, describe_tensors)
     if not model.is_compiled:
         yield explain_origins

@@ -20,11 +20,11 @@ from aicpu_engine.passes.shape_options import DimOption, ShapeLimits
 from aicpu_engine.pipeline import audit
 from aicpu_engine.pipeline.batch import size_batch
 from aicpu_engine.pipeline.engines import placement_notes
-from aicpu_engine.pipeline.op_results import UNINFERRED, size_node
+from aicpu_engine.pipeline.op_results import UNINFERRED, damage_error, size_node
 from aicpu_engine.pipeline.options import FilePaths, Installation, LimitKeywords, Options
 from aicpu_engine.pipeline.prepare import prepare
 from aicpu_engine.pipeline.tally import Tally
-from aicpu_engine.results import OpResult, Refusal, Report
+from aicpu_engine.results import OpResult, Refusal, Report, refuse
 from aicpu_engine.target import Target
 from aicpu_engine.text import printable
 
@@ -38,6 +38,7 @@ def size_file(
     source: InputFile,
     *,
     strict: bool = False,
+    require_bounds: bool = False,
     explain: bool = False,
     all: bool = False,
     resolve: bool = False,
@@ -61,6 +62,7 @@ def size_file(
         limits=Limits.load(**limits),
         installation=Installation(opp_path, catalogue, plugin, registry),
         strict=strict,
+        require_bounds=require_bounds,
         explain=explain,
         all=all,
         resolve=resolve,
@@ -97,13 +99,18 @@ def size_model(model: Model, options: Options) -> Report:
     results: list[OpResult | Refusal] = []
     for node in model.nodes() if model.states_shapes else walk(model, is_back_edge):
         # An op too damaged to show its placement is reported too.
-        if not node.is_implicit and (not aicpu_only or node.lacks_outputs or runs_on_aicpu(node, model)):
+        is_damaged = node.lacks_outputs or (options.require_bounds and node.missing)
+        if not node.is_implicit and (not aicpu_only or is_damaged or runs_on_aicpu(node, model)):
             result = size_node(node, model, options)
             audit.compare(node, result)
             if node.graph is not model.graphs[0]:
                 result.graph = node.graph.name
             results.append(result)
+    if options.require_bounds:
+        results += [refuse(gap.name, gap.type, damage_error(gap.reason)) for gap in model.gaps if gap.is_graph]
     summary = Tally(results).summary(model.op_count + model.duplicates)
+    if model.gaps:
+        summary.total_max_size = None
     audited = [result for result in results if isinstance(result, OpResult) and result.recorded is not None]
     summary.selection, summary.duplicates = "aicpu" if aicpu_only else "all", model.duplicates or None
     summary.audited = len(audited)

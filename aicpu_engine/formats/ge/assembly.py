@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from aicpu_engine.formats.ge.ops import LooseOp
-from aicpu_engine.formats.ge.owners import adopt, guess_owners
+from aicpu_engine.formats.ge.owners import adopt, guess_owners, mark_bodiless
+from aicpu_engine.formats.ge.torchair import read_traced_shapes
 from aicpu_engine.ir.model import Graph, Model, Node, Tensor
 from aicpu_engine.limits import Limits
 from aicpu_engine.results import Notice
-from aicpu_engine.text import printable
+from aicpu_engine.text import printable, quoted
 
 Progress = Callable[[float], None]  # called with the share of the file that is read
 
@@ -79,10 +80,14 @@ class Assembly:
         for index, (loose, _, scope) in enumerate(self._graphs):
             for node, _, names in loose.ops:
                 for name in names:
+                    if name and (scope, name) not in self._places:
+                        node.missing = node.missing or f"the file has no subgraph {quoted(name)}"
                     # Only a later graph can be a subgraph, so that no graph holds itself.
                     if name and (place := self._places.get((scope, name), 0)) > index and not graphs[place].owner:
                         adopt(node, graphs[place])
         guess_owners(graphs)
+        if format_name == "ge_onnx_pbtxt":
+            mark_bodiless(graphs)
         if self._unknown:
             named = ", ".join(list(self._unknown)[:_NAMED_UNKNOWNS])
             more = " and more" if len(self._unknown) > _NAMED_UNKNOWNS else ""
@@ -93,6 +98,8 @@ class Assembly:
         model.is_placed = any(node.recorded.on_aicpu is not None for node in model.nodes())
         offsets = (tensor.recorded_offset for node in model.nodes() for tensor in node.outputs)
         model.is_compiled = model.is_placed or any(offset is not None for offset in offsets)
+        if not model.is_compiled:
+            read_traced_shapes(model, self.limits)
         return model
 
 
@@ -104,8 +111,19 @@ def _connected(loose: LooseGraph, name: str) -> Graph:
         for text in inputs:
             if not text.endswith(":-1"):  # a control edge carries no tensor
                 node.add_input(_tensor(text, by_name))
-    graph.outputs = [tensor for text in loose.outputs if (tensor := _tensor(text, by_name))]
+            if not node.missing and _is_dangling(text, by_name):
+                node.missing = f"nothing makes its input {quoted(text)}"
+    outputs = [text for text in loose.outputs if text not in by_name]  # a `ge_onnx` dump can name just the op
+    graph.outputs = [tensor for text in outputs if (tensor := _tensor(text, by_name)) or _is_dangling(text, by_name)]
     return graph
+
+
+def _is_dangling(text: str, by_name: Mapping[str, Node]) -> bool:
+    """An empty text is an optional input that is left out. An op that could not be read has a refusal of its own."""
+    if not text or _tensor(text, by_name):
+        return False
+    name, _, output = text.rpartition(":")
+    return name not in by_name or not (output == "-1" or by_name[name].lacks_outputs)
 
 
 def _is_copy(new: _Stored, old: _Stored) -> bool:

@@ -10,13 +10,15 @@ from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.ge.attrs import constant
 from aicpu_engine.formats.ge.fields import as_text, damaged
 from aicpu_engine.formats.ge.layouts import FORMAT_NAMES
-from aicpu_engine.ir.model import UNKNOWN, Graph, Location, Node, Recorded
+from aicpu_engine.ir.model import UNKNOWN, VARIABLE_ALIAS, Graph, Location, Node, Recorded
 from aicpu_engine.limits import Limits
 from aicpu_engine.results import Notice
 from aicpu_engine.text import quoted
 
+META = "_meta"
 TENSOR_ATTRS = frozenset(
     {"shape_range", "_tensor_max_shape", "__tensor_desc_data_type__", "format_for_int", "size", "_parent_node_index"}
+    | {META, VARIABLE_ALIAS}
 )
 CONSTANTS = ("Const", "Constant")
 VECTOR = "output_memsize_vector"

@@ -5,6 +5,7 @@ from collections import defaultdict
 from aicpu_engine.ir.model import Graph, Node
 
 _CALLERS = {"If", "StatelessIf", "Case", "StatelessCase", "While", "StatelessWhile", "For", "PartitionedCall"}
+_FEWEST_SUBGRAPHS = {"If": 2, "StatelessIf": 2, "While": 2, "StatelessWhile": 2}
 
 
 def adopt(node: Node, graph: Graph) -> None:
@@ -30,3 +31,12 @@ def guess_owners(graphs: list[Graph]) -> None:
             if node.type in _CALLERS and not node.subgraphs:
                 callers[graph.part].setdefault(node.name, node)
                 lengths.add(len(node.name))
+
+
+def mark_bodiless(graphs: list[Graph]) -> None:
+    """A `ge_onnx` dump names no subgraphs, so only their number shows that some are absent."""
+    needs = {n: _FEWEST_SUBGRAPHS.get(n.type, 1) for graph in graphs for n in graph.nodes if n.type in _CALLERS}
+    if sum(needs.values()) > len(graphs) - 1:
+        for node, count in needs.items():
+            if len(node.subgraphs) < count:
+                node.missing = node.missing or "the dump lacks a subgraph that it runs"

@@ -121,7 +121,8 @@ class _Reader:
             for name in proto.input:
                 source = (own.get(name) or scope.get(name)) if name else None
                 if name and source is None:
-                    node.error = node.error or cannot_infer(f"nothing makes its input {quoted(text(name))}")
+                    node.missing = node.missing or f"nothing makes its input {quoted(text(name))}"
+                    node.error = node.error or cannot_infer(node.missing)
                 node.add_input(source)
             if (
                 self._functions

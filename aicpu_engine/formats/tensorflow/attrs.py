@@ -7,7 +7,7 @@ import numpy as np
 
 from aicpu_engine.descriptors import UNKNOWN_RANK, Dims
 from aicpu_engine.dtypes import DataType
-from aicpu_engine.foreign_dtypes import tensorflow_dtype
+from aicpu_engine.foreign_dtypes import tensorflow_dtype, tensorflow_element_type
 from aicpu_engine.formats.ge import fields
 from aicpu_engine.formats.ge.fields import Fields, damaged
 from aicpu_engine.ir.model import AttrReference, FunctionReference
@@ -78,9 +78,12 @@ def _shape(shape: Fields) -> Dims:
 
 
 def _tensor(tensor: Fields) -> Value:
-    dtype, dims = _dtype(fields.last(tensor, "dtype")), _shape(fields.message(tensor, "tensor_shape"))
+    given, dims = fields.last(tensor, "dtype"), _shape(fields.message(tensor, "tensor_shape"))
+    dtype = _dtype(given)
     if min(dims, default=0) < 0:
         raise damaged("a constant has a dim that is negative or unknown", "attrs")
+    if dtype is DataType.DT_UNDEFINED and isinstance(given, int | str):
+        return Value(tensorflow_element_type(given), dims)
     is_kept = dtype in FOLLOWED_DTYPES and dtype in _STORAGE and is_small(dims)
     return Value(dtype, dims, _elements(tensor, *_STORAGE[dtype], prod(dims)) if is_kept else None)
 

@@ -16,6 +16,7 @@ from aicpu_engine.ir.model import OUTPUT_PORT, TENSORFLOW, Function, Graph, Loca
 from aicpu_engine.text import quoted
 
 _INPUT = re.compile(r"([^:]*)(?::([A-Za-z_]\w*))?(?::([0-9]{1,9}))?")
+_SOURCES = ("Const", "Placeholder", "PlaceholderV2", "Variable", "VariableV2")  # one output each, which no rule checks
 _NOT_A_GRAPH = "this protobuf text is not a TensorFlow GraphDef or a GE dump; give an ONNX model in its binary form"
 _TORCHAIR = (
     "this is a torchair .pbtxt dump, which holds GE's ops in the form of a TensorFlow graph and is not read; "
@@ -75,7 +76,7 @@ def _loose_node(tree: Fields, graph: Graph, line: str) -> _LooseNode:
         node.error = AicpuError(error.code, error.reason, error.path)
     if any(key.startswith(("[i]", "[o]")) for key in node.attrs):
         raise AicpuError(ErrorCode.UNSUPPORTED_FILE, _TORCHAIR)
-    return _LooseNode(node, [text for text in inputs if not text.startswith("^")])  # a control edge has no tensor
+    return _LooseNode(node, inputs)
 
 
 def _loose_nodes(tree: Fields, key: str) -> list[_LooseNode]:
@@ -115,9 +116,14 @@ class _Linker:
                 node.error = cannot_infer("it has more outputs than --max-ops allows", "outputs")
         for node, inputs in loose:
             for text in inputs:
+                if text.startswith("^"):  # a control edge has no tensor
+                    if text[1:] not in nodes and text[1:] not in parameters:
+                        node.missing = node.missing or f"it waits for {quoted(text[1:])}, which is no node"
+                    continue
                 node.add_input(source := self._tensor(text, nodes, parameters))
                 if source is None:
-                    node.error = node.error or cannot_infer(f"nothing makes its input {quoted(text)}")
+                    node.missing = f"nothing makes its input {quoted(text)}"
+                    node.error = node.error or cannot_infer(node.missing)
         return nodes
 
     def _ports(self, node: Node) -> dict[str, int] | None:
@@ -149,6 +155,10 @@ class _Linker:
             index += sum(list(ports.values())[: list(ports).index(port)])
         elif port:
             return self._by_port(node, (port, index))
+        if index and node.type in _SOURCES:
+            return None
+        if index >= len(node.outputs) and node.type in self._results:
+            return None
         return node.outputs[index] if self._grow(node, index + 1) else None
 
     def _by_port(self, node: Node, port: Any) -> Tensor:
