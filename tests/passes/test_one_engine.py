@@ -50,8 +50,9 @@ def as_descriptor(op_type, *inputs):
     ],
 )
 def test_an_onnx_op_is_inferred_alike_in_a_model_and_as_a_descriptor(op_type, inputs, graph, expected):
-    for report in (report_of(parse(graph)), as_descriptor(op_type, *inputs)):
-        assert [(output.dtype, output.max_size) for output in report.results[-1].outputs] == expected
+    named = [output for result in report_of(parse(graph)).results for output in result.outputs if output.name]
+    for found in (named, as_descriptor(op_type, *inputs).results[-1].outputs):
+        assert [(output.dtype, output.max_size) for output in found] == expected
 
 
 def finder(shape, found=(-1, 2)):

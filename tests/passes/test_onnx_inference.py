@@ -107,9 +107,9 @@ def test_ops_map_to_ge_s_and_find_kernels():
         v, i = TopK(x, k)  r = Range(n, n, n)  u = Unique(x)  p = Compress(x, c)  e = Exp(x) }"""
     )
     report = report_of(model, opp_path="config")
-    types = ["SelectV2", "TopK", "Range", "UniqueWithCountsAndSorting", "Where", "Squeeze", "GatherV2", "Exp"]
+    types = ["SelectV2", "TopK", "Cast", "Range", "UniqueWithCountsAndSorting", "Where", "Squeeze", "GatherV2", "Exp"]
     assert [result.type for result in report.results] == types
-    assert (report.results[4].kernel.vendor, report.results[0].origin.type) == ("alpha", "ai.onnx::17::Where")
+    assert (report.results[5].kernel.vendor, report.results[0].origin.type) == ("alpha", "ai.onnx::17::Where")
 
 
 def test_each_open_origin_is_named_once_with_the_flag_that_closes_it():
