@@ -90,12 +90,16 @@ class Poly:
         return isinstance(other, Poly) and self.terms == other.terms
 
     def __add__(self, other: Dim) -> Dim:
+        if other == 0:
+            return self
         terms = dict(self.terms)
         for monomial, factor in _terms(other).items():
             terms[monomial] = terms.get(monomial, 0) + factor
         return _dim(terms)
 
     def __mul__(self, other: Dim) -> Dim:
+        if other == 1:
+            return self
         terms: dict[Monomial, int] = {}
         for (first, a), (second, b) in itertools.product(self.terms.items(), _terms(other).items()):
             monomial = tuple(sorted(first + second, key=lambda atom: atom.id))
@@ -247,7 +251,7 @@ def _derive(function: Callable[..., int], operands: tuple[Dim, ...], lower: End,
     """The same function of the same operands is the same atom, so that equal dims compare equal."""
     if lower == upper:
         return int(lower)
-    key = (function, operands if function is _floor_div else frozenset(operands))
+    key = (function, operands if function in (_floor_div, _remainder) else frozenset(operands))
     if (atom := _derived.get(key)) is None:
         atom = _derived[key] = Atom(lower, upper, sources(operands), blame(operands))
         atom.function, atom.operands = function, operands
@@ -286,6 +290,39 @@ def _divided(dim: Dim, atoms: Monomial, divisor: int) -> "Dim | None":
             return None
         terms[tuple(rest)] = factor // divisor
     return _dim(terms)
+
+
+def _remainder(a: int, b: int) -> int:
+    return a % max(b, 1)
+
+
+def remainder(a: Dim, b: Dim) -> Dim:
+    """What is left after dividing by a positive dim."""
+    if isinstance(b, int):  # within a remainder, an inner one by the same divisor changes nothing
+        a = total(
+            factor * (m[0].operands[0] if _is_remainder(m) and m[0].operands[1] == b else _dim({m: 1}))
+            for m, factor in _terms(a).items()
+        )
+        a = _dim({monomial: factor for monomial, factor in _terms(a).items() if factor % b})
+    rest = a - b * floor_div(a, b)
+    if isinstance(rest, int) or (low(rest) >= 0 and high(rest) < low(b)):
+        return rest
+    return _derive(_remainder, (a, b), 0, high(b) - 1 if low(a) < 0 else min(high(a), high(b) - 1))
+
+
+def _is_remainder(monomial: Monomial) -> bool:
+    return len(monomial) == 1 and monomial[0].function is _remainder
+
+
+def without_remainders(dim: Dim) -> Dim:
+    """Write a sum such as n - n % 7 as the multiple that it is, if its interval is no wider that way."""
+    for monomial, factor in _terms(dim).items():
+        if _is_remainder(monomial):
+            a, b = monomial[0].operands
+            other = dim + factor * (a - b * floor_div(a, b) - Poly({monomial: 1}))
+            if len(_terms(other)) < len(_terms(dim)) and low(dim) <= low(other) and high(other) <= high(dim):
+                dim = other
+    return dim
 
 
 def ceil_div(a: Dim, b: Dim) -> Dim:
@@ -364,6 +401,7 @@ def substitute(dim: Dim, replacements: Mapping[Atom, Dim]) -> Dim:
 
 _BUILDERS: dict[Callable[..., int], Callable[[Dim, Dim], Dim]] = {
     _floor_div: floor_div,
+    _remainder: remainder,
     min: minimum,
     max: maximum,
     _broadcast: broadcast,

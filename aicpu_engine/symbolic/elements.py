@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from aicpu_engine.symbolic import dims
-from aicpu_engine.symbolic.scalars import FOLLOWED_DTYPES, Binary, stored
+from aicpu_engine.symbolic.scalars import FLOATS, FOLLOWED_DTYPES, Binary, stored
 from aicpu_engine.symbolic.values import Value, is_small
 
 Array = np.ndarray[Any, Any]
@@ -41,13 +41,25 @@ def mapped(output: Value, function: Callable[..., Any], *inputs: Value) -> Value
 
 def folded(output: Value, function: Binary, *inputs: Value) -> Value:
     """As `mapped`, for a function of two elements that is applied from the left across any number of inputs."""
-    return computed(output, lambda *arrays: reduce(np.frompyfunc(_if_known(function), 2, 1), arrays), *inputs)
+    step = _step(function, output, len(inputs))
+    return computed(output, lambda *arrays: reduce(np.frompyfunc(step, 2, 1), arrays), *inputs)
 
 
 def reduced(output: Value, function: Binary, x: Value) -> Value:
     """Return an output of one element, which a function of two makes of all the input's."""
     is_one = x.data and is_small(output.dims) and dims.product(output.shape) == 1
-    return holding(output, [reduce(_if_known(function), x.data or ())]) if is_one else output
+    items = x.data or ()
+    return holding(output, [reduce(_step(function, output, len(items)), items)]) if is_one else output
+
+
+def _step(function: Binary, output: Value, count: int) -> Binary:
+    """Runtimes round after each step, in an order of their own, so a chain of floats is known only if none rounds."""
+
+    def exactly(a: Any, b: Any) -> Any:
+        result = function(a, b)
+        return result if stored(result, output.dtype) == result else None
+
+    return _if_known(exactly if count > 2 and output.dtype in FLOATS else function)
 
 
 def _if_known(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -16,7 +16,7 @@ Unary = Callable[[Any], Any]
 Binary = Callable[[Any, Any], Any]
 
 # For each float: how `struct` packs it, and the integers up to which it is exact.
-_FLOATS: dict[ElementType, tuple[str, int]] = {
+FLOATS: dict[ElementType, tuple[str, int]] = {
     DataType.DT_FLOAT16: ("e", 2**11),
     DataType.DT_FLOAT: ("f", 2**24),
     DataType.DT_DOUBLE: ("d", 2**53),
@@ -26,12 +26,13 @@ INTEGER_RANGES: dict[ElementType, tuple[int, int]] = {
     for sign in ("", "u")
     for bits in (8, 16, 32, 64)
 }
-FOLLOWED_DTYPES = frozenset({DataType.DT_BOOL, *_FLOATS, *INTEGER_RANGES})
+_INT32_MAX = 2**31 - 1
+FOLLOWED_DTYPES = frozenset({DataType.DT_BOOL, *FLOATS, *INTEGER_RANGES})
 
 
 @dataclass(frozen=True)
 class Real:
-    """A float that varies with some dims. Rounding never reorders floats, so its ends are rounded as it is."""
+    """A number in an interval, which varies with some dims. Its ends are rounded as it is."""
 
     low: float
     high: float
@@ -60,7 +61,7 @@ def _arithmetic(function: Binary) -> Binary:
         if _is_number(a) and _is_number(b):
             return function(a, b)
         if function is not operator.truediv and is_dim(whole(a)) and is_dim(whole(b)):
-            return function(whole(a), whole(b))
+            return dims.without_remainders(function(whole(a), whole(b)))
         a, b = as_real(a), as_real(b)
         corners = [function(x, y) for x in (a.low, a.high) for y in (b.low, b.high)]
         if any(map(math.isnan, corners)):
@@ -79,6 +80,18 @@ def _on_dims(function: Binary, on_numbers: Binary) -> Binary:
     return apply
 
 
+def _extreme(function: Binary, on_numbers: Binary) -> Binary:
+    exact = _on_dims(function, on_numbers)
+
+    def apply(a: Any, b: Any) -> Any:
+        if (result := exact(a, b)) is not None:
+            return result
+        a, b = as_real(a), as_real(b)
+        return Real(on_numbers(a.low, b.low), on_numbers(a.high, b.high), tuple({*a.operands, *b.operands}))
+
+    return apply
+
+
 def _comparison(test: Callable[[Any, Any], bool]) -> Binary:
     return _on_dims(lambda a, b: dims.compare(test, a, b), test)
 
@@ -87,7 +100,7 @@ def _rounding(function: Callable[[float], int]) -> Unary:
     def apply(item: Any) -> Any:
         if isinstance(item, Real):
             lower, upper = (function(end) if math.isfinite(end) else end for end in (item.low, item.high))
-            return dims.between(lower, upper, item.operands)
+            return None if lower == upper and math.isinf(lower) else dims.between(lower, upper, item.operands)
         return item if not isinstance(item, float) else function(item) if math.isfinite(item) else None
 
     return apply
@@ -95,10 +108,11 @@ def _rounding(function: Callable[[float], int]) -> Unary:
 
 add, subtract = _arithmetic(operator.add), _arithmetic(operator.sub)
 multiply, divide = _arithmetic(operator.mul), _arithmetic(operator.truediv)
-minimum, maximum = _on_dims(dims.minimum, min), _on_dims(dims.maximum, max)
+minimum, maximum = _extreme(dims.minimum, min), _extreme(dims.maximum, max)
 equal, less, less_or_equal = _comparison(operator.eq), _comparison(operator.lt), _comparison(operator.le)
 greater, greater_or_equal = _comparison(operator.gt), _comparison(operator.ge)
 floor, ceil, truncate = _rounding(math.floor), _rounding(math.ceil), _rounding(math.trunc)
+nearest = _rounding(round)
 
 
 def both(a: Any, b: Any) -> Any:
@@ -118,7 +132,9 @@ def negate(item: Any) -> Any:
 
 
 def absolute(item: Any) -> Any:
-    return maximum(item, negate(item))
+    if isinstance(item, Real):
+        return Real(max(item.low, -item.high, 0), max(-item.low, item.high), item.operands)
+    return maximum(maximum(item, negate(item)), 0) if isinstance(item, Poly) else abs(item)
 
 
 def floor_divide(a: Any, b: Any) -> Any:
@@ -131,17 +147,16 @@ def truncating_divide(a: Any, b: Any) -> Any:
     """Divide integers and round towards zero, as C and ONNX do."""
     if isinstance(a, int) and isinstance(b, int) and b:
         return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-    return floor_divide(a, b) if is_dim(a) and is_dim(b) and min(dims.low(a), dims.low(b)) >= 0 else None
+    if not is_dim(a) or not is_dim(b) or b == 0 or dims.low(b) < 0 <= dims.high(b):
+        return None
+    if dims.low(b) < 0:
+        a, b = -a, -b
+    return dims.floor_div(dims.maximum(a, 0), b) - dims.floor_div(dims.maximum(-a, 0), b)
 
 
 def modulo(a: Any, b: Any) -> Any:
     """The remainder with the sign of a positive divisor."""
-    if not is_dim(a) or not is_dim(b) or dims.low(b) < 1:
-        return None
-    rest, upper = a - b * dims.floor_div(a, b), dims.high(b) - 1
-    if isinstance(rest, int):
-        return rest
-    return dims.between(0, upper if dims.low(a) < 0 else min(dims.high(a), upper), (a, b))
+    return dims.remainder(a, b) if is_dim(a) and is_dim(b) and dims.low(b) >= 1 else None
 
 
 def select(condition: Any, a: Any, b: Any) -> Any:
@@ -152,11 +167,18 @@ def select(condition: Any, a: Any, b: Any) -> Any:
 
 def rounded_to(number: float, dtype: ElementType) -> float:
     """Return the nearest value of a float dtype."""
-    code = _FLOATS[dtype][0]
+    code = FLOATS[dtype][0]
     try:
         return float(struct.unpack(f"<{code}", struct.pack(f"<{code}", float(number)))[0])
     except OverflowError:
         return math.inf if number > 0 else -math.inf
+
+
+def rounded_ends(real: Real, dtype: ElementType) -> Real:
+    """Runtimes may keep a float16 in float32 from one op to the next, so the result covers both."""
+    dtypes = (dtype, DataType.DT_FLOAT) if dtype is DataType.DT_FLOAT16 else (dtype,)
+    lower, upper = ([rounded_to(end, each) for each in dtypes] for end in (real.low, real.high))
+    return Real(min(lower), max(upper), real.operands)
 
 
 def stored(item: Any, dtype: ElementType) -> Any:
@@ -166,14 +188,14 @@ def stored(item: Any, dtype: ElementType) -> Any:
     if dtype is DataType.DT_BOOL:
         is_zero = equal(item, 0)
         return None if is_zero is None else not is_zero
-    if dtype in _FLOATS:
-        if isinstance(item, Poly) and max(-item.low, item.high) <= _FLOATS[dtype][1]:
+    if dtype in FLOATS:
+        if isinstance(item, Poly) and max(-item.low, item.high) <= FLOATS[dtype][1]:
             return item
-        real = as_real(item)
-        lower, upper = rounded_to(real.low, dtype), rounded_to(real.high, dtype)
-        return Real(lower, upper, real.operands) if real.operands else lower
+        real = rounded_ends(as_real(item), dtype)
+        return None if math.isnan(real.low) else real if real.operands or real.low != real.high else real.low
     item = truncate(item)
     lower, upper = INTEGER_RANGES[dtype]
-    if item is None or (dims.high(item) == math.inf and upper >= 2**31 - 1):  # such a dtype holds any real dim
-        return item
-    return item + 0 if lower <= dims.low(item) and dims.high(item) <= upper else None
+    if isinstance(item, Poly) and item.high == math.inf and upper >= _INT32_MAX:  # such a dtype holds any real dim
+        is_signed_right = item.low >= lower or (lower < 0 and item.low == -math.inf)
+        return item if is_signed_right and max(map(abs, item.terms.values())) <= _INT32_MAX else None
+    return item + 0 if item is not None and lower <= dims.low(item) and dims.high(item) <= upper else None

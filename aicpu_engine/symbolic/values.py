@@ -1,6 +1,7 @@
 """What is known of one tensor, and the vocabulary in which rules ask for it."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,11 +12,13 @@ from aicpu_engine.foreign_dtypes import ElementType
 from aicpu_engine.symbolic import dims as symbolic
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
+from aicpu_engine.symbolic.scalars import Real
 from aicpu_engine.text import quoted
 
 Shape = tuple[Dim, ...]
 
 _MAX_UNKNOWN_PARAMETERS = 1024
+_NO_LIMIT = 2**31 - 1  # a limit this high comes from a dtype, not from the model
 
 
 class Contents(NamedTuple):
@@ -44,6 +47,7 @@ class Value(msgspec.Struct, frozen=True, cache_hash=True):
     is_sequence: bool = False
     layout: str | None = None  # GE's format of an input, such as "NCHW"
     contents: Contents | None = None  # of the list that this tensor is the handle of
+    limits: Real | None = None  # of the elements that `data` does not give
 
     @property
     def shape(self) -> Shape:
@@ -64,6 +68,14 @@ class Value(msgspec.Struct, frozen=True, cache_hash=True):
     @property
     def is_constant(self) -> bool:
         return self.data is not None and all(isinstance(item, int | float) for item in self.data)
+
+    @property
+    def ceiling(self) -> "Dim | None":
+        """A limit on the elements that are not known, if there is one."""
+        if self.limits is None or self.limits.high >= _NO_LIMIT:
+            return None
+        top = ceil(max(self.limits.high, -_NO_LIMIT))
+        return symbolic.between(min(top, 0), top, self.limits.operands)
 
     def replace(self, **changes: Any) -> "Value":
         return msgspec.structs.replace(self, **changes)
@@ -132,8 +144,8 @@ class Value(msgspec.Struct, frozen=True, cache_hash=True):
         return checked_axis(self.integer(), tensor.rank, self)
 
     def as_shape(self) -> Shape:
-        """Return the elements as dims. One that is not known has no bound."""
-        return to_shape(self.numbers(), self)
+        """Return the elements as dims. One that is not known has no bound but the ceiling."""
+        return to_shape(self.numbers(), self, self.ceiling)
 
 
 def checked_axis(axis: int, rank: int, culprit: object = None) -> int:
@@ -143,11 +155,11 @@ def checked_axis(axis: int, rank: int, culprit: object = None) -> int:
     return axis % rank
 
 
-def to_shape(items: Sequence[Any], culprit: object = None) -> Shape:
+def to_shape(items: Sequence[Any], culprit: object = None, ceiling: "Dim | None" = None) -> Shape:
     for item in items:
         if isinstance(item, float) or (is_dim(item) and symbolic.high(item) < 0):
             raise CannotRunError(f"a dim is a whole number, 0 or more, but one would be {item!r}", culprit)
-    return tuple(symbolic.maximum(item, 0) if is_dim(item) else found_at_run_time() for item in items)
+    return tuple(symbolic.maximum(item, 0) if is_dim(item) else found_at_run_time(0, ceiling) for item in items)
 
 
 def is_small(dims: Sequence[Dim] | None) -> bool:
@@ -165,7 +177,7 @@ def join(a: Value, b: Value) -> Value:
     if a == b:
         return a
     if a.contents and b.contents and a.dims == b.dims:
-        return a.replace(contents=a.contents.joined(b.contents))
+        return a.replace(contents=a.contents.joined(b.contents), limits=None)
     dtype = b.dtype if a.dtype is DataType.DT_UNDEFINED else a.dtype
     if a.is_sequence and a.dims and b.dims:  # an empty sequence has no say in the shape of the tensors
         a, b = (x.replace(dims=(0, *y.shape[1:])) if x.dims == (0,) else x for x, y in ((a, b), (b, a)))

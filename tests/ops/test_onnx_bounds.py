@@ -37,7 +37,7 @@ def test_conformance_cases(widen, min_bounded_share):
     assert 1 - len(unbounded) / len(counted) >= min_bounded_share, unbounded
 
 
-def random_model(rng):
+def random_model(rng, follows_values):
     """A chain of ops on x [A, B], whose shapes come from constants, from other shapes and from data."""
     nodes, constants, tensors = [], [], ["x", "w"]
 
@@ -72,6 +72,51 @@ def random_model(rng):
     def scalar(name):
         return op("Squeeze", name, const(0))
 
+    def side():
+        return op("Gather", op("Shape", rng.choice(tensors)), const(rng.randrange(2)))
+
+    def computed():
+        """A number through a narrow dtype, a root, a power, a signed quotient or a remainder."""
+        dim, size = side(), const(rng.randint(2, 4))
+        real = op("Cast", dim, to=rng.choice([1, 1, 11]))
+        kinds = [
+            lambda: op("Cast", op("Mul", dim, const(50)), to=rng.choice([2, 3])),
+            lambda: op(rng.choice(["Floor", "Ceil", "Round"]), op(rng.choice(["Sqrt", "Log"]), real)),
+            lambda: op("Pow", real, const(rng.choice([0.5, 1.5, 2, -1]), dtype="f")),
+            lambda: op("Pow", const(2), op("Div", dim, size)),
+            lambda: op("Mul", op("Cast", dim, to=10), const(rng.choice([0.2, 0.7, 1.4]), dtype=np.float16)),
+            lambda: op("Add", op("Div", op("Sub", dim, side()), const(rng.choice([2, -3]))), size),
+            lambda: op("Add", dim, op("Mod", op("Sub", size, op("Mod", dim, size)), size)),
+            lambda: op("Sub", dim, op("Mod", side(), size)),
+        ]
+        return op("Cast", rng.choice(kinds)(), to=7)
+
+    def from_data(x):
+        """A number that only the data decides, within limits."""
+        mask = op("Greater", x, const(0, dtype="f"))
+        ends = (const(end, dtype="f", shape=()) for end in (rng.choice([-2, 0, 1]), rng.choice([1, 2.5])))
+        kinds = [
+            lambda: op("Cast", mask, to=rng.choice([1, 6, 7])),
+            lambda: op("Where", mask, const(rng.randint(-1, 3)), side()),
+            lambda: op("ArgMax", op("Pad", x, const(1, 1, 0, 0)), axis=rng.randrange(2)),
+            lambda: op("Clip", x, *ends),
+            lambda: op("Round", op("Sigmoid", x)),
+            lambda: op("Mod", op("Cast", x, to=7), const(3)),
+            lambda: op("CumSum", op("Cast", mask, to=7), const(1, shape=())),
+        ]
+        found = op("Cast", op(rng.choice(["ReduceSum", "ReduceMax"]), rng.choice(kinds)(), keepdims=0), to=7)
+        found = op("Clip", found, const(-5, shape=()), const(60, shape=()))
+        return op(rng.choice(["Add", "Sub", "Mul", "Max"]), *rng.sample([found, const(2)], 2))
+
+    def matched(x):
+        gap = op("Sub", op("Shape", rng.choice(tensors)), op("Shape", x))
+        half = op("Div", gap, const(2))
+        return op("Pad", x, op("Concat", half, op("Sub", gap, half), axis=0))
+
+    def counting_to(end):
+        steps = op("Range", scalar(const(0)), scalar(end), scalar(const(rng.choice([1, 2]))))
+        return op("Cast", op("Unsqueeze", steps, const(0)), to=1)
+
     kernel = const(1, 1, 1, 1, dtype="f", shape=(1, 1, 2, 2))
     steps = [
         lambda x: op("Slice", x, index(), index(), const(rng.randrange(2)), const(rng.choice([1, 1, 2, -1, -2]))),
@@ -93,6 +138,18 @@ def random_model(rng):
         lambda x: spatial(x, rng.choice(["MaxPool", "AveragePool"]), ceil_mode=rng.randrange(2), **window()),
         lambda x: spatial(x, rng.choice(["Conv", "ConvTranspose"]), kernel, **window()),
     ]
+    if follows_values:
+        steps += [
+            matched,
+            lambda x: op("Concat", x, op("Transpose", "w"), axis=1),
+            lambda x: counting_to(computed()),
+            lambda x: counting_to(from_data(x)),
+            lambda x: op("ConstantOfShape", op("Concat", computed(), from_data(x), axis=0)),
+            lambda x: op("Tile", x, op("Concat", const(1), from_data(x), axis=0)),
+            lambda x: op("Pad", x, op("Concat", from_data(x), const(0, 1), computed(), axis=0)),
+            lambda x: op("ReduceSum", x, const(*rng.choices([1, -1, 0], k=2))),
+            lambda x: op("Flatten", op("Reshape", op("Squeeze", x), op("Concat", side(), const(-1), axis=0))),
+        ] * 3
     for _ in range(rng.randint(1, 3)):
         tensors.append(rng.choice(steps)(rng.choice(tensors[-2:])))
     inputs = [helper.make_tensor_value_info(name, 1, shape) for name, shape in (("x", "AB"), ("w", "CA"))]
@@ -100,10 +157,10 @@ def random_model(rng):
     return helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 19)])
 
 
-def compare_with_onnxruntime(seed):
+def compare_with_onnxruntime(seed, follows_values=False):
     """Return the faults, and for each run that onnxruntime accepted, whether all its tensors had a bound."""
     rng = random.Random(seed)
-    model = random_model(rng)
+    model = random_model(rng, follows_values)
     spans = {name: sorted(rng.choices(range(1, 8), k=2)) for name in "ABC"}
     report = report_of(model, dim=spans)
     outputs, found, runs = outputs_of(report), [], []
@@ -131,6 +188,13 @@ def test_random_models():
     bounded = [is_bounded for _, runs in compared.values() for is_bounded in runs]
     assert len(bounded) > 2000
     assert all(bounded)
+
+
+def test_random_models_that_compute_with_values():
+    compared = {seed: compare_with_onnxruntime(seed, follows_values=True) for seed in range(400)}
+    assert {seed: found[0] for seed, (found, _) in compared.items() if found} == {}
+    assert sum(len(runs) for _, runs in compared.values()) > 2000
+    assert [seed for seed, (_, runs) in compared.items() if not all(runs)] == []
 
 
 def download(repository, file):

@@ -78,7 +78,8 @@ def _with(values: list[Value], changes: Mapping[CarriedDim, Dim]) -> list[Value]
 def _loosen(initial: Sequence[Value], trip: Trip) -> tuple[list[Value], dict[CarriedDim, Dim], list[Value]]:
     """Find the dims that the body changes. Return the start, a variable with no limit for each, and the results."""
     start = [
-        value.replace(data=None, max_elements=value.max_elements if value.dims is None else None) for value in initial
+        value.replace(data=None, limits=None, max_elements=value.max_elements if value.dims is None else None)
+        for value in initial
     ]
     changes: dict[CarriedDim, Dim] = {}
     while True:

@@ -6,7 +6,7 @@ import numpy as np
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.foreign_dtypes import ElementType
-from aicpu_engine.symbolic import dims, scalars
+from aicpu_engine.symbolic import dims, limits, scalars
 from aicpu_engine.symbolic.elements import computed, folded, holding, mapped
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import broadcast_shapes
@@ -34,7 +34,7 @@ def broadcast(first: Value, *others: Value) -> Value:
 
 def unary(function: scalars.Unary) -> Callable[..., Value]:
     """The rule of an op that shapes are computed with, so that its elements are followed too."""
-    return lambda x: mapped(x.like(), function, x)
+    return lambda x: limits.through(mapped(x.like(), function, x), function, x)
 
 
 def binary(function: scalars.Binary, dtype: ElementType | None = None) -> Callable[..., Value]:
@@ -42,7 +42,8 @@ def binary(function: scalars.Binary, dtype: ElementType | None = None) -> Callab
 
     def rule(first: Value, *others: Value) -> Value:
         output = broadcast(first, *others)
-        return folded(output.like(dtype) if dtype else output, function, first, *others)
+        output = folded(output.like(dtype) if dtype else output, function, first, *others)
+        return limits.combined(output, function, first, *others)
 
     return rule
 
@@ -55,11 +56,12 @@ def divide(first: Value, second: Value) -> Value:
 
 def select(condition: Value, first: Value, second: Value) -> Value:
     output = broadcast(first, second, condition)
-    return computed(output, np.frompyfunc(scalars.select, 3, 1), condition, first, second)
+    output = computed(output, np.frompyfunc(scalars.select, 3, 1), condition, first, second)
+    return limits.taken_from(output, first, second)
 
 
 def cast(x: Value, dtype: ElementType) -> Value:
-    return holding(x.like(dtype), x.data)
+    return limits.through(holding(x.like(dtype), x.data), lambda interval: interval, x)
 
 
 def check_same_dtype(first: Value, *others: Value) -> None:

@@ -10,6 +10,7 @@ from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
 from aicpu_engine.symbolic.elements import computed
 from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.limits import taken_from
 from aicpu_engine.symbolic.requirements import require
 from aicpu_engine.symbolic.shapes import is_static, merge_shapes, with_dim
 from aicpu_engine.symbolic.values import Value, checked_axis, to_shape
@@ -21,14 +22,14 @@ def concat(inputs: Sequence[Value], axis: int, culprit: object = "axis") -> Valu
     if not inputs:
         raise CannotRunError("there is nothing to join")
     if any(value.dims is None for value in inputs):
-        return inputs[0].of_unknown_rank(sum((value.elements for value in inputs), 0))
+        return inputs[0].of_unknown_rank(dims.total(value.elements for value in inputs))
     filled = [value for value in inputs if value.dims != (0,)] or inputs[:1]  # runtimes pass over an empty list
     at = checked_axis(axis, filled[0].rank, culprit)
     shape = filled[0].shape
     for value in filled[1:]:
         shape = merge_shapes(shape, with_dim(value.with_rank(len(shape)), at, shape[at]), value)
     output = inputs[0].shaped(*with_dim(shape, at, dims.total(value.shape[at] for value in filled)))
-    return computed(output, lambda *arrays: np.concatenate(arrays, at), *filled)
+    return taken_from(computed(output, lambda *arrays: np.concatenate(arrays, at), *filled), *filled)
 
 
 def split(x: Value, axis: int, lengths: Sequence[Any], culprit: object = None) -> list[Value]:
@@ -38,10 +39,10 @@ def split(x: Value, axis: int, lengths: Sequence[Any], culprit: object = None) -
     dims.merge(dims.total(parts), whole, f"the sum of the parts and dim {axis}", culprit)
     outputs = [x.shaped(*with_dim(x.shape, axis, part)) for part in parts]
     if not x.data or not is_static(parts):
-        return outputs
+        return [taken_from(output, x) for output in outputs]
     starts: Any = np.cumsum([0, *parts])
     return [
-        computed(output, lambda array, at=index: array.take(range(starts[at], starts[at + 1]), axis), x)
+        taken_from(computed(output, lambda array, at=index: array.take(range(starts[at], starts[at + 1]), axis), x), x)
         for index, output in enumerate(outputs)
     ]
 
@@ -55,9 +56,9 @@ def sliced(x: Value, bounds: dict[int, tuple[Any, Any, Any]]) -> Value:
         length = slice_length(shape[axis], start, end, step)
         shape[axis] = found_at_run_time(0, shape[axis]) if length is None else length
     if not all(map(is_static, bounds.values())):
-        return x.shaped(*shape)
+        return taken_from(x.shaped(*shape), x)
     index = tuple(slice(*bounds.get(axis, (None,))) for axis in range(x.rank))
-    return computed(x.shaped(*shape), lambda array: array[index], x)
+    return taken_from(computed(x.shaped(*shape), lambda array: array[index], x), x)
 
 
 def slice_length(size: Dim, start: Any, end: Any, step: Any) -> "Dim | None":
@@ -94,10 +95,10 @@ def gather(x: Value, indices: Value, axis: int, batch_dims: int = 0, culprit: ob
     output = x.shaped(*x.dims[:at], *indices.dims[batch_dims:], *x.dims[at + 1 :])
     length: Any = x.dims[at]
     if batch_dims or not x.data or not indices.is_constant or not is_static(indices.data):
-        return output
+        return taken_from(output, x)
     if not all(-length <= index < length for index in indices.data or ()):
         return output
-    return computed(output, lambda array, taken: array.take(taken.astype(np.int64), at), x, indices)
+    return taken_from(computed(output, lambda array, taken: array.take(taken.astype(np.int64), at), x, indices), x)
 
 
 def top_k(x: Value, k: "Dim | None", axis: int, culprit: object = None) -> Value:
@@ -114,7 +115,7 @@ def top_k(x: Value, k: "Dim | None", axis: int, culprit: object = None) -> Value
 def one_hot(indices: Value, depth: Value, values: Value, axis: int) -> Value:
     at, count = checked_axis(axis, indices.rank + 1, "axis"), depth.number()
     count = int(count) if isinstance(count, float) and math.isfinite(count) else count
-    return values.shaped(*to_shape([*indices.shape[:at], count, *indices.shape[at:]], depth))
+    return values.shaped(*to_shape([*indices.shape[:at], count, *indices.shape[at:]], depth, depth.ceiling))
 
 
 def non_zero_count(x: Value) -> tuple[Dim, Dim]:

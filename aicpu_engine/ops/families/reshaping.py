@@ -10,6 +10,7 @@ from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, Poly, found_at_run_time, is_dim
 from aicpu_engine.symbolic.elements import computed, holding
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
+from aicpu_engine.symbolic.limits import taken_from
 from aicpu_engine.symbolic.requirements import Relation, require
 from aicpu_engine.symbolic.shapes import broadcast_shapes, is_static, largest_dim
 from aicpu_engine.symbolic.values import Shape, Value, checked_axis, is_small, to_shape
@@ -19,7 +20,8 @@ _MAX_RANK = 256  # no runtime takes more dims
 
 def regrouped(x: Value, shape: Sequence[Dim]) -> Value:
     """Return the same elements under a shape that is known to hold them."""
-    return Value(x.dtype, tuple(shape), x.data if is_static(shape) else None, x.max_elements)
+    limits = None if x.data and not is_static(shape) else x.limits
+    return Value(x.dtype, tuple(shape), x.data if is_static(shape) else None, x.max_elements, limits=limits)
 
 
 def no_larger(x: Value, rank: int, count: "Dim | None" = None) -> Value:
@@ -73,8 +75,9 @@ def reshape(x: Value, shape: Value | Sequence[int], *, zero_copies: bool = False
         return regrouped(x, [left if dim is None or dim == -1 else dim for dim in target])
     result = tuple(found_at_run_time(0, left) if dim is None or dim == -1 else dim for dim in target)
     if open_count or dims.high(dims.product(result)) > dims.high(x.elements):
-        return Value(x.dtype, result, None, x.elements)
-    return Value(x.dtype, result, x.data if is_static(result) and dims.product(result) == x.elements else None)
+        return taken_from(Value(x.dtype, result, None, x.elements), x)
+    data = x.data if is_static(result) and dims.product(result) == x.elements else None
+    return taken_from(Value(x.dtype, result, data), x)
 
 
 def _target_dim(x: Value, axis: int, dim: Any, zero_copies: bool) -> "Dim | None":
@@ -140,7 +143,7 @@ def transpose(x: Value, order: Sequence[Any] | None, culprit: object = None) -> 
     if sorted(axes) != list(range(x.rank)):
         raise CannotRunError(f"the order must name each of the input's {x.rank} axes once", culprit)
     output = Value(x.dtype, tuple(x.dims[axis] for axis in axes), None, x.max_elements)
-    return computed(output, lambda array: array.transpose(axes), x)
+    return taken_from(computed(output, lambda array: array.transpose(axes), x), x)
 
 
 def expand(x: Value, shape: Value) -> Value:
@@ -150,30 +153,45 @@ def expand(x: Value, shape: Value) -> Value:
     for back, dim in enumerate(reversed(x.shape), 1):
         if not is_dim(target[-back]) and dims.low(dim) > 1:
             target[-back] = dim
-    result: Any = broadcast_shapes([x.shape, to_shape(target, shape)])
-    return computed(Value(x.dtype, result), lambda array: np.broadcast_to(array, result), x)
+    result: Any = broadcast_shapes([x.shape, to_shape(target, shape, shape.ceiling)])
+    return taken_from(computed(Value(x.dtype, result), lambda array: np.broadcast_to(array, result), x), x)
 
 
 def fill(shape: Shape, value: Value) -> Value:
     """Return a tensor of the value's dtype that holds it everywhere."""
     output = value.shaped(*shape)
     count: Any = dims.product(shape)
-    return holding(output, value.data[:1] * count) if value.data and is_small(shape) else output
+    return holding(output, value.data[:1] * count) if value.data and is_small(shape) else taken_from(output, value)
 
 
-def tile(x: Value, repeats: Sequence[Any], culprit: object = None) -> Value:
+def tile(x: Value, repeats: Sequence[Any], culprit: object = None, ceiling: "Dim | None" = None) -> Value:
+    """`ceiling` limits the repeats that are not known."""
     if len(repeats) != x.rank:
         raise CannotRunError(f"expected {x.rank} repeats, one for each dim, found {len(repeats)}", culprit)
-    shape = to_shape(
-        [dim * n if is_dim(n) else 0 if dim == 0 else None for dim, n in zip(x.shape, repeats, strict=True)], culprit
-    )
+
+    def length(dim: Dim, count: Any) -> Dim:
+        if is_dim(count):
+            return dim * count
+        return 0 if dim == 0 else found_at_run_time(0, None if ceiling is None else dim * ceiling)
+
+    shape = to_shape(list(map(length, x.shape, repeats)), culprit)
     is_followed = is_static(repeats) and min(repeats, default=0) >= 0
-    return computed(x.shaped(*shape), lambda array: np.tile(array, repeats), x) if is_followed else x.shaped(*shape)
+    output = x.shaped(*shape)
+    return taken_from(computed(output, lambda array: np.tile(array, repeats), x) if is_followed else output, x)
 
 
-def pad(x: Value, before: Sequence[Any], after: Sequence[Any], culprit: object = None) -> Value:
-    """Each list has an amount for every dim. A negative one crops."""
+def pad(
+    x: Value, before: Sequence[Any], after: Sequence[Any], culprit: object = None, ceiling: "Dim | None" = None
+) -> Value:
+    """Each list has an amount for every dim. A negative one crops. `ceiling` limits those that are not known."""
     if not len(before) == len(after) == x.rank:
         raise CannotRunError(f"expected two amounts for each of the input's {x.rank} dims", culprit)
-    rows = zip(x.shape, before, after, strict=True)
-    return x.shaped(*to_shape([dim + a + b if is_dim(a) and is_dim(b) else None for dim, a, b in rows], culprit))
+
+    def length(dim: Dim, *amounts: Any) -> Dim:
+        if all(map(is_dim, amounts)):
+            return dims.without_remainders(dims.total([dim, *amounts]))
+        if ceiling is None:
+            return found_at_run_time()
+        return found_at_run_time(0, dims.total([dim, *(item if is_dim(item) else ceiling for item in amounts)]))
+
+    return x.shaped(*to_shape(list(map(length, x.shape, before, after)), culprit))

@@ -3,9 +3,9 @@
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families import indexing
 from aicpu_engine.ops.tables import onnx
-from aicpu_engine.symbolic import dims
+from aicpu_engine.symbolic import dims, limits
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time
-from aicpu_engine.symbolic.shapes import with_dim
+from aicpu_engine.symbolic.shapes import largest_dim, with_dim
 from aicpu_engine.symbolic.values import Shape, Value, checked_axis
 
 INT64 = DataType.DT_INT64
@@ -14,7 +14,7 @@ INT64 = DataType.DT_INT64
 @onnx.rule("NonZero", outputs="y:int64")
 def non_zero(x: Value) -> Value:
     count, rank = indexing.non_zero_count(x)
-    return x.shaped(rank, count)
+    return limits.indexing(Value(INT64, (rank, count)), largest_dim(x.shape))
 
 
 @onnx.rule("Compress")
@@ -52,7 +52,9 @@ def non_max_suppression(
 
 @onnx.rule("TopK", outputs="values indices:int64")
 def top_k(x: Value, k_: Value | None = None, *, axis: int = -1, k: int | None = None) -> list[Value]:
-    return [indexing.top_k(x, k_.as_dim() if k_ else k, checked_axis(axis, x.rank, "axis"), k_ or "k")] * 2
+    at = checked_axis(axis, x.rank, "axis")
+    output = indexing.top_k(x, k_.as_dim() if k_ else k, at, k_ or "k")
+    return [limits.taken_from(output, x), limits.indexing(output.like(INT64), x.shape[at])]
 
 
 @onnx.rule("StringNormalizer")

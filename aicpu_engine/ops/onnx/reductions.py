@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families import matrices
 from aicpu_engine.ops.families.reductions import reduce_axes
 from aicpu_engine.ops.onnx.shapes import parameter
 from aicpu_engine.ops.shape_rules import RuleContext, RuleFunction
 from aicpu_engine.ops.tables import onnx
-from aicpu_engine.symbolic import scalars
+from aicpu_engine.symbolic import limits, scalars
 from aicpu_engine.symbolic.values import Value
 
 _GEMM_OF_ANY_RANK = 29  # the first opset in which A need not be a matrix
@@ -39,7 +40,8 @@ onnx.add("ReduceMin", _reduction(scalars.minimum))
 
 @onnx.rule("ArgMax ArgMin", outputs="y:int64")
 def arg_reduction(data: Value, *, axis: int = 0, keepdims: bool = True) -> Value:
-    return reduce_axes(data, [axis], keepdims, culprit="axis")
+    output = reduce_axes(data, [axis], keepdims, culprit="axis").like(DataType.DT_INT64)
+    return limits.indexing(output, data.shape[axis])
 
 
 @onnx.rule("MatMul")

@@ -8,7 +8,8 @@ from aicpu_engine.ops.tables import onnx
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
 from aicpu_engine.symbolic.errors import CannotRunError
-from aicpu_engine.symbolic.shapes import with_dim
+from aicpu_engine.symbolic.limits import limits_of, taken_from
+from aicpu_engine.symbolic.shapes import is_static, with_dim
 from aicpu_engine.symbolic.values import Value, checked_axis, join
 
 
@@ -25,7 +26,8 @@ def _length(sequence: Value) -> Dim:
 @onnx.rule("SequenceAt")
 def item_of(sequence: Value, position: Value | None = None) -> Value:
     """Each tensor of a sequence has dims of its own, within the same limits."""
-    return sequence.shaped(*(dims.between(dims.low(dim), dims.high(dim), [dim]) for dim in sequence.shape[1:]))
+    item = sequence.shaped(*(dims.between(dims.low(dim), dims.high(dim), [dim]) for dim in sequence.shape[1:]))
+    return taken_from(item, sequence)
 
 
 @onnx.rule("SequenceEmpty")
@@ -59,7 +61,12 @@ def length_of(sequence: Value) -> Value:
 def split_to_sequence(x: Value, split: Value | None = None, *, axis: int = 0, keepdims: bool = True) -> Value:
     at, shape = checked_axis(axis, x.rank, "axis"), x.shape
     if split is None:
-        return _sequence(shape[at], x.shaped(*shape[:at], *[1] * keepdims, *shape[at + 1 :]))
+        return taken_from(_sequence(shape[at], x.shaped(*shape[:at], *[1] * keepdims, *shape[at + 1 :])), x)
+    if split.rank == 1 and not is_static(split.dims):
+        each = limits_of(split)
+        longest = max(min(each.high, dims.high(shape[at])) if split.ceiling is not None else dims.high(shape[at]), 0)
+        item = x.shaped(*with_dim(shape, at, dims.between(min(max(each.low, 0), longest), longest, [shape[at]])))
+        return taken_from(_sequence(split.shape[0], item).replace(max_elements=x.elements), x)
     lengths = split.numbers()
     widest = reduce(dims.maximum, [0, *lengths]) if all(map(is_dim, lengths)) else shape[at]
     count: Dim = len(lengths)
@@ -69,7 +76,7 @@ def split_to_sequence(x: Value, split: Value | None = None, *, axis: int = 0, ke
         is_known = is_dim(lengths[0]) and widest != 0
         count = dims.ceil_div(shape[at], widest) if is_known else found_at_run_time(0, shape[at])
     part = dims.between(0, min(dims.high(widest), dims.high(shape[at])), [widest])
-    return _sequence(count, x.shaped(*with_dim(shape, at, part))).replace(max_elements=x.elements)
+    return taken_from(_sequence(count, x.shaped(*with_dim(shape, at, part))).replace(max_elements=x.elements), x)
 
 
 @onnx.rule("ConcatFromSequence")

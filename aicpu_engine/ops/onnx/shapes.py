@@ -12,6 +12,7 @@ from aicpu_engine.ops.tables import onnx
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
 from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.limits import taken_from
 from aicpu_engine.symbolic.shapes import is_static
 from aicpu_engine.symbolic.values import Value, checked_axis, to_shape
 
@@ -112,12 +113,12 @@ def gather(data: Value, indices: Value, *, axis: int = 0) -> Value:
 
 @onnx.rule("GatherElements")
 def gather_elements(data: Value, indices: Value) -> Value:
-    return indices.like(data.dtype)
+    return taken_from(indices.like(data.dtype), data)
 
 
 @onnx.rule("Tile")
 def tile(x: Value, repeats: Value) -> Value:
-    return reshaping.tile(x, repeats.numbers(), repeats)
+    return reshaping.tile(x, repeats.numbers(), repeats, repeats.ceiling)
 
 
 @onnx.rule("OneHot", outputs="y:values")
@@ -191,7 +192,7 @@ def pad(
     for index, axis in enumerate(listed):
         at = checked_axis(axis, data.rank, axes)
         before[at], after[at] = amounts[index], amounts[len(listed) + index]
-    return reshaping.pad(data, before, after, pads_)
+    return reshaping.pad(data, before, after, pads_, pads_.ceiling if pads_ else None)
 
 
 @onnx.rule("Upsample")
