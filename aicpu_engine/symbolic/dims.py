@@ -1,227 +1,69 @@
-"""Dims that are not known numbers: polynomials over atoms, each of which lies in an interval.
+"""What rules do with dims: make, divide, compare and merge them. They are held as polynomials."""
 
-sympy's expressions, as ONNX's tools use them, take every symbol to be positive. A count of found elements can be 0.
-"""
-
-import itertools
 import operator
-import threading
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property, reduce
-from math import inf, prod
-from typing import Literal, TypeAlias, TypeGuard
+from collections.abc import Callable, Mapping
+from functools import reduce
+from math import inf
 from weakref import WeakValueDictionary
 
 from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.polynomials import (
+    MAX_ATOMS_TRIED,
+    Atom,
+    Dim,
+    DimSource,
+    End,
+    Monomial,
+    Poly,
+    between,
+    blame,
+    ends,
+    from_terms,
+    high,
+    is_dim,
+    low,
+    newest_variable,
+    product,
+    sources,
+    terms_of,
+    text,
+    total,
+    variable,
+)
 from aicpu_engine.symbolic.requirements import require
 
-End: TypeAlias = int | float  # a float is infinite
-Dim: TypeAlias = "int | Poly"
-
-_HUGE = 2**128
-_MAX_TERMS, _MAX_DEGREE = 32, 16
-_MAX_POINTS_TRIED, _MAX_ATOMS_TRIED = 1024, 12
-_ids = itertools.count()
-
-
-class _NewestVariable(threading.local):
-    """The variable that this thread made last. A result that holds a new one belongs to one node alone."""
-
-    id = -1
-
-
-newest_variable = _NewestVariable()
-
-
-@dataclass(eq=False)
-class DimSource:
-    """Where a varying dim comes from. One that a rule has just made has no owner yet; the engine then names it."""
-
-    kind: Literal["input", "data", "failure"]
-    name: str = ""  # what `--dim` calls it
-    owner: str = ""  # the node or the input dim
-    cause: str = ""  # a sentence about it, with no full stop
-    upper_bound: End = inf
-    atom: "Atom | None" = None
-
-
-class Atom:
-    """`sources` are all that it varies with; `blame` are those for want of whose limit it has none."""
-
-    def __init__(self, low: End, high: End, sources: frozenset[DimSource], blame: frozenset[DimSource]) -> None:
-        self.id = next(_ids)
-        self.low, self.high = low if low > -_HUGE else -inf, high if high < _HUGE else inf
-        self.sources = sources
-        self.blame = blame if self.high == inf or self.low == -inf else frozenset()
-        self.function: Callable[..., int] | None = None  # gives its value from those of `operands`
-        self.operands: tuple[Dim, ...] = ()
-
-
-Monomial = tuple[Atom, ...]
-
-
-def _times(a: tuple[End, End], b: tuple[End, End]) -> tuple[End, End]:
-    corners = [x * y if x and y else 0 for x in a for y in b]
-    return _clamped(min(corners), max(corners))
-
-
-def _clamped(low: End, high: End) -> tuple[End, End]:
-    return -inf if low < -_HUGE else min(low, _HUGE), inf if high > _HUGE else max(high, -_HUGE)
-
-
-class Poly:
-    def __init__(self, terms: dict[Monomial, int]) -> None:
-        self.terms = terms
-        self._hash = hash(frozenset(terms.items()))
-        self.atoms = {atom for monomial in terms for atom in monomial}
-        self.low: End = 0
-        self.high: End = 0
-        for monomial, factor in terms.items():
-            span = _clamped(factor, factor)
-            for atom in monomial:
-                span = _times(span, (atom.low, atom.high))
-            self.low, self.high = self.low + span[0], self.high + span[1]
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Poly) and self.terms == other.terms
-
-    def __add__(self, other: Dim) -> Dim:
-        if other == 0:
-            return self
-        terms = dict(self.terms)
-        for monomial, factor in _terms(other).items():
-            terms[monomial] = terms.get(monomial, 0) + factor
-        return _dim(terms)
-
-    def __mul__(self, other: Dim) -> Dim:
-        if other == 1:
-            return self
-        terms: dict[Monomial, int] = {}
-        for (first, a), (second, b) in itertools.product(self.terms.items(), _terms(other).items()):
-            monomial = tuple(sorted(first + second, key=lambda atom: atom.id))
-            terms[monomial] = terms.get(monomial, 0) + a * b
-        return _dim(terms)
-
-    __radd__, __rmul__ = __add__, __mul__
-
-    def __neg__(self) -> Dim:
-        return self * -1
-
-    def __sub__(self, other: Dim) -> Dim:
-        return self + -other
-
-    def __rsub__(self, other: Dim) -> Dim:
-        return -self + other
-
-    def __repr__(self) -> str:
-        return text(self)
-
-    @cached_property
-    def tight(self) -> tuple[End, End]:
-        """An interval is loose where a variable counts twice, as in n - n // 2. If there are few points, try all."""
-        atoms, uses = list(self.atoms), sum(map(len, self.terms))
-        for atom in atoms:
-            operands = [operand for operand in atom.operands if isinstance(operand, Poly) and atom.function]
-            uses += sum(len(monomial) for operand in operands for monomial in operand.terms)
-            atoms += {inner for operand in operands for inner in operand.atoms}.difference(atoms)
-            if len(atoms) > _MAX_ATOMS_TRIED:
-                return self.low, self.high
-        atoms.sort(key=lambda atom: atom.id)
-        free = [atom for atom in atoms if not atom.function]
-        if uses == len(atoms) or prod(atom.high - atom.low + 1 for atom in free) > _MAX_POINTS_TRIED:
-            return self.low, self.high
-        found = []
-        for point in itertools.product(*(range(int(atom.low), int(atom.high) + 1) for atom in free)):
-            values = dict(zip(free, point, strict=True))
-            for atom in atoms:
-                if atom.function:
-                    values[atom] = atom.function(*(_at(operand, values) for operand in atom.operands))
-            found.append(_at(self, values))
-        return max(self.low, min(found)), min(self.high, max(found))
-
-
-def _at(dim: Dim, values: dict[Atom, int]) -> int:
-    return sum(factor * prod(values[atom] for atom in monomial) for monomial, factor in _terms(dim).items())
-
-
-def _terms(dim: Dim) -> dict[Monomial, int]:
-    return dim.terms if isinstance(dim, Poly) else {(): dim}
-
-
-def _dim(terms: dict[Monomial, int]) -> Dim:
-    terms = {monomial: factor for monomial, factor in terms.items() if factor}
-    if not any(terms):
-        return terms.get((), 0)
-    poly = Poly(terms)
-    if len(terms) > _MAX_TERMS or any(len(m) > _MAX_DEGREE or abs(f) > _HUGE for m, f in terms.items()):
-        return between(poly.low, poly.high, [poly])
-    return poly
-
-
-def low(dim: Dim) -> End:
-    return dim.low if isinstance(dim, Poly) else dim
-
-
-def high(dim: Dim) -> End:
-    return dim.high if isinstance(dim, Poly) else dim
-
-
-def ends(dim: Dim) -> tuple[End, End]:
-    """Return the tightest interval that is known, which costs more than `low` and `high`."""
-    return dim.tight if isinstance(dim, Poly) else (dim, dim)
-
-
-def text(dim: Dim) -> str:
-    """Write a dim for a message, as `8`, `1~8` or `1 or more`."""
-    if low(dim) == high(dim):
-        return str(low(dim))
-    return f"{max(low(dim), 0)} or more" if high(dim) == inf else f"{max(low(dim), 0)}~{high(dim)}"
-
-
-def is_dim(item: object) -> TypeGuard[Dim]:
-    return isinstance(item, int | Poly)
-
-
-def sources(dims: Iterable[Dim]) -> frozenset[DimSource]:
-    return frozenset().union(*(atom.sources for dim in dims if isinstance(dim, Poly) for atom in dim.atoms))
-
-
-def blame(dims: Iterable[Dim]) -> frozenset[DimSource]:
-    return frozenset().union(*(atom.blame for dim in dims if isinstance(dim, Poly) for atom in dim.atoms))
-
-
-def product(dims: Iterable[Dim]) -> Dim:
-    result: Dim = 1
-    for dim in dims:
-        result = result * dim
-    return result
-
-
-def total(dims: Iterable[Dim]) -> Dim:
-    """Add dims in one step, where `sum` would build a polynomial for each."""
-    terms: dict[Monomial, int] = {}
-    for dim in dims:
-        for monomial, factor in _terms(dim).items():
-            terms[monomial] = terms.get(monomial, 0) + factor
-    return _dim(terms)
-
-
-def variable(lower: End, upper: End, sources: frozenset[DimSource], blame: frozenset[DimSource]) -> Dim:
-    if lower == upper:
-        return int(lower)
-    atom = Atom(lower, upper, sources, blame)
-    newest_variable.id = atom.id
-    return Poly({(atom,): 1})
-
-
-def between(lower: End, upper: End, operands: Iterable[Dim]) -> Dim:
-    """A new value in an interval, which varies with the operands."""
-    operands = tuple(operands)
-    return variable(lower, upper, sources(operands), blame(operands))
+__all__ = [
+    "Atom",
+    "Dim",
+    "DimSource",
+    "End",
+    "Poly",
+    "between",
+    "blame",
+    "broadcast",
+    "ceil_div",
+    "compare",
+    "either",
+    "ends",
+    "floor_div",
+    "found_at_run_time",
+    "high",
+    "is_dim",
+    "low",
+    "maximum",
+    "merge",
+    "minimum",
+    "newest_variable",
+    "product",
+    "remainder",
+    "sources",
+    "substitute",
+    "text",
+    "total",
+    "unbounded",
+    "variable",
+    "without_remainders",
+]
 
 
 def found_at_run_time(lower: int = 0, upper: "Dim | None" = None, *, why: str = "") -> Dim:
@@ -268,7 +110,7 @@ def floor_div(a: Dim, b: Dim) -> Dim:
         return a // b
     if a == b:
         return 1
-    if len(divisor := _terms(b)) == 1 and (exact := _divided(a, *next(iter(divisor.items())))) is not None:
+    if len(divisor := terms_of(b)) == 1 and (exact := _divided(a, *next(iter(divisor.items())))) is not None:
         return exact
     corners = [_quotient(x, max(y, 1)) for x in (low(a), high(a)) for y in (low(b), high(b))]
     return _derive(_floor_div, (a, b), min(corners), max(corners))
@@ -280,7 +122,7 @@ def _quotient(x: End, y: End) -> End:
 
 def _divided(dim: Dim, atoms: Monomial, divisor: int) -> "Dim | None":
     terms = {}
-    for monomial, factor in _terms(dim).items():
+    for monomial, factor in terms_of(dim).items():
         rest = list(monomial)
         for atom in atoms:
             if atom not in rest:
@@ -289,7 +131,7 @@ def _divided(dim: Dim, atoms: Monomial, divisor: int) -> "Dim | None":
         if factor % divisor and (monomial or atoms):
             return None
         terms[tuple(rest)] = factor // divisor
-    return _dim(terms)
+    return from_terms(terms)
 
 
 def _remainder(a: int, b: int) -> int:
@@ -300,10 +142,10 @@ def remainder(a: Dim, b: Dim) -> Dim:
     """What is left after dividing by a positive dim."""
     if isinstance(b, int):  # within a remainder, an inner one by the same divisor changes nothing
         a = total(
-            factor * (m[0].operands[0] if _is_remainder(m) and m[0].operands[1] == b else _dim({m: 1}))
-            for m, factor in _terms(a).items()
+            factor * (m[0].operands[0] if _is_remainder(m) and m[0].operands[1] == b else from_terms({m: 1}))
+            for m, factor in terms_of(a).items()
         )
-        a = _dim({monomial: factor for monomial, factor in _terms(a).items() if factor % b})
+        a = from_terms({monomial: factor for monomial, factor in terms_of(a).items() if factor % b})
     rest = a - b * floor_div(a, b)
     if isinstance(rest, int) or (low(rest) >= 0 and high(rest) < low(b)):
         return rest
@@ -316,11 +158,11 @@ def _is_remainder(monomial: Monomial) -> bool:
 
 def without_remainders(dim: Dim) -> Dim:
     """Write a sum such as n - n % 7 as the multiple that it is, if its interval is no wider that way."""
-    for monomial, factor in _terms(dim).items():
+    for monomial, factor in terms_of(dim).items():
         if _is_remainder(monomial):
             a, b = monomial[0].operands
             other = dim + factor * (a - b * floor_div(a, b) - Poly({monomial: 1}))
-            if len(_terms(other)) < len(_terms(dim)) and low(dim) <= low(other) and high(other) <= high(dim):
+            if len(terms_of(other)) < len(terms_of(dim)) and low(dim) <= low(other) and high(other) <= high(dim):
                 dim = other
     return dim
 
@@ -369,7 +211,7 @@ def broadcast(a: Dim, b: Dim) -> Dim:
 def _broadcast_parts(dim: Dim) -> tuple[Dim, ...]:
     if isinstance(dim, Poly) and len(dim.atoms) == 1:
         (atom,) = dim.atoms
-        if atom.function is _broadcast and dim.terms == {(atom,): 1} and len(atom.operands) < _MAX_ATOMS_TRIED:
+        if atom.function is _broadcast and dim.terms == {(atom,): 1} and len(atom.operands) < MAX_ATOMS_TRIED:
             return atom.operands
     return (dim,)
 
@@ -396,7 +238,7 @@ def substitute(dim: Dim, replacements: Mapping[Atom, Dim]) -> Dim:
             return Poly({(atom,): 1})
         return reduce(_BUILDERS[atom.function], (substitute(operand, replacements) for operand in atom.operands))
 
-    return sum((factor * product(map(replaced, monomial)) for monomial, factor in _terms(dim).items()), 0)
+    return sum((factor * product(map(replaced, monomial)) for monomial, factor in terms_of(dim).items()), 0)
 
 
 _BUILDERS: dict[Callable[..., int], Callable[[Dim, Dim], Dim]] = {

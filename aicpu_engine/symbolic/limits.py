@@ -19,7 +19,10 @@ from aicpu_engine.symbolic.values import Value
 def limits_of(x: Value) -> Real:
     """Return an interval that holds every element, known or not."""
     unknown = x.limits or _range_of(x.dtype)
-    return hull(unknown if item is None else _interval(item) for item in x.data) if x.data else unknown
+    if not x.data:
+        return unknown
+    found, widest = hull(unknown if item is None else _interval(item) for item in x.data), _range_of(x.dtype)
+    return Real(max(found.low, widest.low), min(found.high, widest.high), found.operands)
 
 
 def hull(intervals: Iterable[Real]) -> Real:
@@ -29,7 +32,7 @@ def hull(intervals: Iterable[Real]) -> Real:
 
 
 def within(output: Value, interval: Any) -> Value:
-    """Return the output with its unknown elements in an interval, unless the dtype may not hold all of that."""
+    """Return the output with its elements in an interval, unless the dtype may not hold all of that."""
     if interval is None or output.dtype not in FOLLOWED_DTYPES or output.dtype is DataType.DT_BOOL or _is_known(output):
         return output
     real, widest = _interval(interval), _range_of(output.dtype)
@@ -46,7 +49,9 @@ def within(output: Value, interval: Any) -> Value:
 
 def taken_from(output: Value, *inputs: Value) -> Value:
     """Return an output whose elements are each one of the inputs' elements."""
-    if _is_known(output) or not all(value.limits or value.data or value.dims == (0,) for value in inputs):
+    if output.dtype not in FOLLOWED_DTYPES or _is_known(output):
+        return output
+    if not all(value.limits or value.data or value.dims == (0,) for value in inputs):
         return output
     parts = [limits_of(value) for value in inputs if value.dims != (0,)]
     return within(output, hull(parts)) if parts else output
@@ -62,6 +67,8 @@ def through(output: Value, function: Unary, x: Value) -> Value:
 def combined(output: Value, function: Binary, *inputs: Value) -> Value:
     """Return the output of a function of two elements, applied from the left across the inputs."""
     if _is_known(output) or output.dtype is DataType.DT_BOOL or not any(x.limits or x.data for x in inputs):
+        return output
+    if any(x.dtype not in FOLLOWED_DTYPES for x in inputs):
         return output
     if function not in (scalars.minimum, scalars.maximum):
         needed = inputs[1:] if function is scalars.modulo else inputs

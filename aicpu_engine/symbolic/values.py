@@ -47,7 +47,7 @@ class Value(msgspec.Struct, frozen=True, cache_hash=True):
     is_sequence: bool = False
     layout: str | None = None  # GE's format of an input, such as "NCHW"
     contents: Contents | None = None  # of the list that this tensor is the handle of
-    limits: Real | None = None  # of the elements that `data` does not give
+    limits: Real | None = None  # an interval that holds every element, where `data` does not give them all
 
     @property
     def shape(self) -> Shape:

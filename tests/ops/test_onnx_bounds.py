@@ -81,7 +81,8 @@ def random_model(rng, follows_values):
         real = op("Cast", dim, to=rng.choice([1, 1, 11]))
         kinds = [
             lambda: op("Cast", op("Mul", dim, const(50)), to=rng.choice([2, 3])),
-            lambda: op(rng.choice(["Floor", "Ceil", "Round"]), op(rng.choice(["Sqrt", "Log"]), real)),
+            lambda: op(rng.choice(["Floor", "Ceil", "Round"]), op("Sqrt", real)),
+            lambda: op("Ceil", op("Log", op("Cast", op("Add", dim, const(1)), to=1))),
             lambda: op("Pow", real, const(rng.choice([0.5, 1.5, 2, -1]), dtype="f")),
             lambda: op("Pow", const(2), op("Div", dim, size)),
             lambda: op("Mul", op("Cast", dim, to=10), const(rng.choice([0.2, 0.7, 1.4]), dtype=np.float16)),
@@ -141,7 +142,7 @@ def random_model(rng, follows_values):
     if follows_values:
         steps += [
             matched,
-            lambda x: op("Concat", x, op("Transpose", "w"), axis=1),
+            lambda x: op("Concat", "x", op("Transpose", "w"), axis=1),
             lambda x: counting_to(computed()),
             lambda x: counting_to(from_data(x)),
             lambda x: op("ConstantOfShape", op("Concat", computed(), from_data(x), axis=0)),

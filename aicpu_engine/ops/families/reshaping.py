@@ -20,8 +20,7 @@ _MAX_RANK = 256  # no runtime takes more dims
 
 def regrouped(x: Value, shape: Sequence[Dim]) -> Value:
     """Return the same elements under a shape that is known to hold them."""
-    limits = None if x.data and not is_static(shape) else x.limits
-    return Value(x.dtype, tuple(shape), x.data if is_static(shape) else None, x.max_elements, limits=limits)
+    return Value(x.dtype, tuple(shape), x.data if is_static(shape) else None, x.max_elements, limits=x.limits)
 
 
 def no_larger(x: Value, rank: int, count: "Dim | None" = None) -> Value:

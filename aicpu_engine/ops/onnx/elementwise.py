@@ -130,8 +130,12 @@ def clip(
 
 
 @onnx.rule("CumSum")
-def running_sum(x: Value, *axis: Value) -> Value:
-    return limits.summed(x.like(), x, x.elements) if x.limits or x.data else x.like()
+def running_sum(x: Value, axis: Value) -> Value:
+    if x.dims is None:
+        return x.like()
+    at = axis.data[0] if axis.data else None
+    is_known = isinstance(at, int) and -x.rank <= at < x.rank
+    return limits.summed(x.like(), x, x.dims[at or 0] if is_known else x.elements)
 
 
 @onnx.rule("Trilu")
