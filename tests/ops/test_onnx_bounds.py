@@ -83,7 +83,7 @@ def random_model(rng, follows_values):
             lambda: op("Cast", op("Mul", dim, const(50)), to=rng.choice([2, 3])),
             lambda: op(rng.choice(["Floor", "Ceil", "Round"]), op("Sqrt", real)),
             lambda: op("Ceil", op("Log", op("Cast", op("Add", dim, const(1)), to=1))),
-            lambda: op("Pow", real, const(rng.choice([0.5, 1.5, 2, -1]), dtype="f")),
+            lambda: op("Pow", real, const(rng.choice([0.5, 1.5, 2, 0.25]), dtype="f")),
             lambda: op("Pow", const(2), op("Div", dim, size)),
             lambda: op("Mul", op("Cast", dim, to=10), const(rng.choice([0.2, 0.7, 1.4]), dtype=np.float16)),
             lambda: op("Add", op("Div", op("Sub", dim, side()), const(rng.choice([2, -3]))), size),

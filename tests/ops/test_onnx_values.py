@@ -66,6 +66,15 @@ def test_the_limits_of_a_carried_value_do_not_outlast_a_trip():
     assert counting_to(nodes, dim=["n=1~50"]) is None
 
 
+@pytest.mark.parametrize("source", ["Squeeze(x)", "Identity(x)"])
+def test_a_reshape_may_copy_the_dims_of_an_empty_tensor(source):
+    nodes = f"q = {source} r = Reshape(q, shape) y = ReduceSum(r, first)"
+    model = parse(f"g (float[a,b] x, int64[2] shape) => (float[?,?] y) <int64[1] first = {{0}}> {{ {nodes} }}")
+    real = runner(model)(x=np.zeros((0, 100), "f"), shape=np.array([0, 0]))
+    assert real["y"].size == 100
+    assert faults(outputs_of(report_of(model, dim=["a=0", "b=1~100"])), real) == []
+
+
 @needs_samples
 @pytest.mark.parametrize("name", ["unet", "duration", "swin"])
 def test_each_bound_of_an_idiom_is_reached(name):

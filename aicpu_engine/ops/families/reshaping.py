@@ -72,11 +72,19 @@ def reshape(x: Value, shape: Value | Sequence[int], *, zero_copies: bool = False
         left = largest_dim(x.dims) if x.dims is not None else dims.between(0, float("inf"), [x.elements])
     if open_count == 1 and is_exact:
         return regrouped(x, [left if dim is None or dim == -1 else dim for dim in target])
+    if zero_copies and open_count > 1 and (x.max_elements is not None or dims.low(x.elements) == 0):
+        left = dims.maximum(left, _longest_dim(x))  # one may copy a 0, and then the count limits none of the others
     result = tuple(found_at_run_time(0, left) if dim is None or dim == -1 else dim for dim in target)
     if open_count or dims.high(dims.product(result)) > dims.high(x.elements):
         return taken_from(Value(x.dtype, result, None, x.elements), x)
     data = x.data if is_static(result) and dims.product(result) == x.elements else None
     return taken_from(Value(x.dtype, result, data), x)
+
+
+def _longest_dim(x: Value) -> Dim:
+    if x.dims is not None:
+        return largest_dim(x.dims)
+    return x.elements if dims.high(x.elements) else dims.between(0, float("inf"), [x.elements])
 
 
 def _target_dim(x: Value, axis: int, dim: Any, zero_copies: bool) -> "Dim | None":
