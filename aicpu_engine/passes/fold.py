@@ -12,6 +12,7 @@ from aicpu_engine.target import Target
 def folded_nodes(model: Model) -> set[Node]:
     """Return the ops that never run. One that makes a graph's output does run, since the caller reads its buffer."""
     results = {tensor for graph in model.graphs for tensor in graph.outputs}
+    declaring = {graph for graph in model.graphs if any(graph.outputs) or Role.SINK in map(role_of, graph.nodes)}
     folded: set[Node] = set()
     for node in walk(model):
         trait = trait_of(node)
@@ -19,6 +20,8 @@ def folded_nodes(model: Model) -> set[Node]:
             continue
         if any(t in results or any(role_of(use.node) is Role.SINK for use in t.uses) for t in node.outputs):
             continue
+        if node.graph not in declaring and not any(tensor.uses for tensor in node.outputs):
+            continue  # where a graph declares no outputs, what nothing reads is one
         sources = [tensor for tensor in node.inputs if tensor]
         if (
             all(tensor.value and tensor.value.is_constant for tensor in node.outputs)

@@ -103,7 +103,9 @@ def _blame(plan: Plan) -> Iterator[Line]:
 
 
 def _doubt(plans: Sequence[Plan]) -> str:
-    return "some tensors have no bound" if any(plan.at_least for plan in plans) else "an op was refused"
+    if any(plan.unbounded for plan in plans):
+        return "some tensors have no bound"
+    return "the graph is damaged" if any(plan.at_least for plan in plans) else "an op was refused"
 
 
 def _budget(plan: Plan) -> Iterator[Line]:

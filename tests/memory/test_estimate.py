@@ -132,3 +132,10 @@ def test_each_input_takes_its_largest_size_over_the_gears():
     found = footprint(text, input_shape="x:-1,256;w:-1,256", dynamic_dims="1,1024;1024,1", **KEEP)
     assert found.buffers == 4 * 2**20
     assert found.work >= found.buffers
+
+
+def test_a_last_op_that_reads_only_constants_is_still_an_output():
+    graph = """node { name: "c" op: "Const" attr { key: "dtype" value { type: DT_INT32 } } attr { key: "value" value {
+        tensor { dtype: DT_INT32 tensor_shape { dim { size: 4096 } } int_val: 1 } } } }
+        node { name: "n" op: "Neg" input: "c" attr { key: "T" value { type: DT_INT32 } } }"""
+    assert plan_memory(graph.encode()).footprint.work == 4096 * 4 + 512
