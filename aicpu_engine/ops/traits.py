@@ -11,7 +11,7 @@ class Trait(Enum):
     SHAPE = "shape"  # it reads only its input's dims
     CONVOLUTION = "convolution"
     MATMUL = "matmul"
-    WINDOW = "window"  # it works on padded channels, and only its first input is padded: a pool or a resize
+    WINDOW = "window"  # a pool or a resize, which works on padded channels
     NORMALISER = "normaliser"  # a scale and a shift for each channel, which a convolution's filter can take in
     EPILOGUE = "epilogue"  # an elementwise op that every ATC joins to the convolution or matmul before it
     ELEMENTWISE = "elementwise"
@@ -47,25 +47,25 @@ _TRAITS = {
     ONNX: _SHARED
     | _table(
         {
-            Trait.CONVOLUTION: "Conv ConvTranspose ConvInteger",
-            Trait.MATMUL: "Gemm MatMulInteger",
-            Trait.WINDOW: "AveragePool GlobalAveragePool GlobalMaxPool LpPool QLinearConv",
+            Trait.CONVOLUTION: "Conv ConvTranspose ConvInteger QLinearConv",
+            Trait.MATMUL: "Gemm MatMulInteger QLinearMatMul",
+            Trait.WINDOW: "AveragePool GlobalAveragePool GlobalMaxPool LpPool",
             Trait.NORMALISER: "BatchNormalization",
             Trait.EPILOGUE: "Clip",
             Trait.ELEMENTWISE: "And Or Xor Not GreaterOrEqual LessOrEqual IsNaN IsInf Max Min Mean Sum Where Shrink "
             "ThresholdedRelu QuantizeLinear DequantizeLinear",
             Trait.PLAIN: "CastLike ConstantOfShape CumSum EyeLike GatherND ScatterND Trilu LayerNormalization "
             "RMSNormalization InstanceNormalization GroupNormalization ReduceL1 ReduceL2 ReduceSumSquare "
-            "SimplifiedLayerNormalization DynamicQuantizeLinear QLinearMatMul",
+            "SimplifiedLayerNormalization DynamicQuantizeLinear",
             Trait.RANDOM: "RandomNormal RandomNormalLike RandomUniformLike Bernoulli",
         }
     ),
     "com.microsoft": _table(
         {
-            Trait.CONVOLUTION: "FusedConv",
+            Trait.CONVOLUTION: "FusedConv QLinearConv NhwcConv NhwcFusedConv",
             Trait.MATMUL: "FusedGemm FusedMatMul FusedMatMulActivation TransposeMatMul GemmFastGelu MatMulInteger16 "
-            "MatMulIntegerToFloat DynamicQuantizeMatMul",
-            Trait.WINDOW: "QLinearConv QLinearAveragePool QLinearGlobalAveragePool",
+            "MatMulIntegerToFloat DynamicQuantizeMatMul QGemm",
+            Trait.WINDOW: "NhwcMaxPool QLinearAveragePool QLinearGlobalAveragePool",
             Trait.EPILOGUE: "QLinearAdd QLinearLeakyRelu",
             Trait.ELEMENTWISE: "Gelu FastGelu QuickGelu BiasGelu BiasAdd QLinearMul QLinearSigmoid QLinearWhere "
             "QuantizeLinear DequantizeLinear",
@@ -73,8 +73,7 @@ _TRAITS = {
             Trait.ALONG_AXES: "QLinearConcat QLinearReduceMean",
             Trait.PLAIN: "Attention QAttention MultiHeadAttention GroupQueryAttention RotaryEmbedding MatMulNBits "
             "MatMulBnb4 GatherBlockQuantized EmbedLayerNormalization QEmbedLayerNormalization SkipLayerNormalization "
-            "SkipSimplifiedLayerNormalization GroupNorm SkipGroupNorm BiasSplitGelu QGemm NhwcConv "
-            "NhwcFusedConv NhwcMaxPool",
+            "SkipSimplifiedLayerNormalization GroupNorm SkipGroupNorm BiasSplitGelu",
         }
     ),
     GE: _SHARED
@@ -109,5 +108,4 @@ _TRAITS = {
 
 def trait_of(node: Node) -> Trait | None:
     """Return None for an op of which nothing is assumed."""
-    trait = _TRAITS.get(node.domain, {}).get(node.type)
-    return Trait.PLAIN if trait is Trait.WINDOW and node.attrs.get("channels_last") else trait
+    return _TRAITS.get(node.domain, {}).get(node.type)

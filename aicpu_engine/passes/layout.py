@@ -21,7 +21,8 @@ from aicpu_engine.target import Target
 _FOLLOWERS = (Trait.EPILOGUE, Trait.ELEMENTWISE, Trait.NORMALISER, Trait.SOFTMAX, Trait.ALONG_AXES)
 _FEATURE_MAP_PORTS = {"Conv2DBackpropInput": 2, "Conv3DBackpropInput": 2, "Conv2DBackpropInputD": 1}
 _FEATURE_MAP_PORTS |= {"Conv2DTranspose": 1, "Conv3DTranspose": 1}
-_FILTER_PORTS = {"Conv2DBackpropInputD": 0, "Conv2DTranspose": 2, "Conv3DTranspose": 2}
+_FILTER_PORTS = {"Conv2DBackpropInputD": 0, "Conv2DTranspose": 2, "Conv3DTranspose": 2, "QLinearConv": 3}
+_SECOND_MATRIX_PORTS = {"QLinearMatMul": 3, "QGemm": 3}
 
 Choice = tuple[dict[int, Layout], Layout]  # the layouts of some inputs, by port, and that of the outputs
 
@@ -67,7 +68,8 @@ class _Chooser:
         if trait is Trait.CONVOLUTION and (choice := _convolution(node)):
             return choice
         if trait in (Trait.CONVOLUTION, Trait.MATMUL):
-            matrices = {port: FRACTAL_NZ for port in (0, 1) if _rank(node, port) >= 2}
+            ports = (0, _SECOND_MATRIX_PORTS.get(node.type, 1))
+            matrices = {port: FRACTAL_NZ for port in ports if _rank(node, port) >= 2}
             return matrices, FRACTAL_NZ if len(matrices) == 2 else PLAIN
         if trait is Trait.WINDOW and _rank(node, 0) == len(node.outputs[0].desc.shape) >= _least_rank(node):
             return {0: (layout := _feature_map(node, 0))}, layout
@@ -113,6 +115,8 @@ def _stated_format(node: Node, port: int) -> str:
 
 
 def _feature_map(node: Node, port: int) -> Layout:
+    if node.type.startswith("Nhwc") or node.attrs.get("channels_last"):
+        return CHANNELS_LAST
     is_last = {_stated_format(node, port), str(node.attrs.get("data_format"))} & {"NHWC", "NDHWC"}
     return CHANNELS_LAST if is_last and _stated_format(node, port) not in ("NCHW", "NCDHW") else CHANNELS_FIRST
 
@@ -126,6 +130,8 @@ def _convolution(node: Node) -> Choice | None:
     layout, order = _feature_map(node, x_port), _stated_format(node, filter_port)
     is_named = "N" in order and "C" in order and len(order) == len(weights.desc.shape)
     inputs, outputs = (order.index("C"), order.index("N")) if is_named else (1, 0)
+    if node.type.startswith("Nhwc"):
+        inputs = len(weights.desc.shape) - 1
     groups = node.attrs.get("group", node.attrs.get("groups"))
     if node.type == "DepthwiseConv2D" and weights.desc.shape[inputs] > 1:  # its filter is channels by multiplier
         inputs, outputs, groups = outputs, inputs, weights.desc.shape[inputs]

@@ -177,6 +177,7 @@ def test_ops_that_onnxruntime_cannot_run_on_a_cpu(body, size):
         "y = BatchNormalization(f[1,4,8,8],f[3],f[3],f[3],f[3])",
         "y = GroupNormalization<num_groups=3>(f[1,4,8,8],f[4],f[4])",
         "y = LayerNormalization(f[2,4],f[3])",
+        "y = InstanceNormalization(f[1,4,8,8],f[3],f[3])",
         "y = ms.MatMulNBits<K=32, N=5, bits=4, block_size=16>(f[2,16],u[5,2,8],f[5,2])",
     ],
 )
@@ -197,6 +198,8 @@ def test_an_op_of_onnxruntime_with_no_rule_of_ours_gets_no_size_from_a_library()
     [
         ("y = ms.FusedConv(f[1,3,64,64],f[4,3,1,1])", 16 * 2),  # 16 channels of float16
         (f"y = QLinearConv(u[1,3,64,64],{Q},u[4,3,1,1],{Q},{Q})", 32),  # 32 channels of uint8
+        (f"y = ms.QLinearConv<channels_last=1>(u[1,64,64,3],{Q},u[4,3,1,1],{Q},{Q})", 32),
+        ("y = ms.NhwcConv(f[1,64,64,3],f[4,1,1,3])", 16 * 2),
     ],
 )
 def test_the_estimate_pads_the_input_and_the_output_of_a_convolution(body, padded):

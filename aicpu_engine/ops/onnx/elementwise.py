@@ -18,7 +18,7 @@ BOOL = DataType.DT_BOOL
 _ABOUT_ONE = 1 + 2**-20  # an approximated function can overshoot by a few float32 steps
 
 onnx.add(
-    """Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cosh Elu Gelu HardSwish InstanceNormalization LRN LeakyRelu
+    """Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cosh Elu Gelu HardSwish LRN LeakyRelu
     LogSoftmax LpNormalization MeanVarianceNormalization Mish ScatterElements ScatterND Selu Shrink Sinh Softplus Tan
     ThresholdedRelu""",
     same_as_input,

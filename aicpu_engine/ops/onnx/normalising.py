@@ -31,6 +31,12 @@ def batch_norm(x: Value, scale: Value, bias: Value, mean: Value, variance: Value
     return [x.like(), *[mean.like()] * 4]
 
 
+@onnx.rule("InstanceNormalization")
+def instance_norm(x: Value, scale: Value, bias: Value) -> Value:
+    _check_channels(x, scale, bias)
+    return x.like()
+
+
 @onnx.rule("GroupNormalization")
 def group_norm(x: Value, scale: Value, bias: Value, *, num_groups: int, context: RuleContext) -> Value:
     """Before opset 21 there is a scale for each group."""
