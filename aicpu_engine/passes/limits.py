@@ -94,7 +94,7 @@ class InputReader:
     def __init__(self, symbols: Symbols, limits: ShapeLimits = ShapeLimits()) -> None:  # noqa: B008
         self._symbols, self._limits = symbols, limits
         self._made: dict[tuple[str, Span], Dim] = {}
-        self._by_name: dict[str, Span] = {}  # what `--input-shape` says of each named dim
+        self._by_name: dict[str, Span] = {}  # what the user says of each named dim, input by input
         self._shared: dict[str, list[str]] = {}  # the dims that took their limit through each name
         self._places: dict[str, list[_Place]] = {}  # where each name stands
         self._dims: dict[tuple[Node, int], Dim | None] = {}  # None while a tie is being followed
@@ -107,7 +107,7 @@ class InputReader:
         if self._shared:
             listed = "; ".join(f"{quoted(name)} in {', '.join(users)}" for name, users in self._shared.items())
             messages.append(
-                "--input-shape leaves out some inputs, so their dims are taken to equal those of the same name: "
+                "The limits leave out some inputs, so their dims are taken to equal those of the same name: "
                 f"{listed}. If they can differ, give those inputs too."
             )
         if self._computed:
@@ -126,6 +126,8 @@ class InputReader:
         for place in (place for pair in inputs for place in _places_of(*pair)):
             for name in filter(None, dict.fromkeys((place.stated.name, place.own_name))):
                 self._places.setdefault(name, []).append(place)
+            if span := self._symbols.limits.get(place.own_name):
+                self._share(place.stated.name, span)
         for name in self._limits.ties.keys() - self._places.keys():
             raise UnknownNameError("--dim", name, "input dim", list(self._places))
         return [self._value(*pair) for pair in inputs]
@@ -140,11 +142,14 @@ class InputReader:
         if len(stated.dims) != len(given):
             reason = f"{quoted(label)} has {counted(len(stated.dims), 'dim')}, but is given {len(given)}"
             raise bad_option("--input-shape", reason)
-        for (name, _), (low, high) in zip(stated.dims, given, strict=True):
-            if name:
-                least, most = self._by_name.get(name, (low, high))
-                self._by_name[name] = min(least, low), -1 if -1 in (most, high) else max(most, high)
+        for axis, ((name, _), span) in enumerate(zip(stated.dims, given, strict=True)):
+            self._share(name, self._symbols.limits.get(f"{label}.{axis}", span))
         return stated, given
+
+    def _share(self, name: str, span: Span) -> None:
+        if name:
+            (low, high), (least, most) = span, self._by_name.get(name, span)
+            self._by_name[name] = min(least, low), -1 if -1 in (most, high) else max(most, high)
 
     def _value(self, stated: _Input, given: tuple[Span, ...] | None) -> Value:
         label = stated.node.name
@@ -172,10 +177,20 @@ class InputReader:
         if place.given or name in self._by_name or not self._symbols.limits.keys().isdisjoint((name, place.own_name)):
             return None
         tie = parse_tie(name)
-        if not tie or tie.names == (name,) or not all(part in self._places and part not in ties for part in tie.names):
+        if not tie or tie.names == (name,) or not all(part in self._places for part in tie.names):
+            return None
+        if self._leads_back(tie, place):
             return None
         self._computed[name] = None
         return tie
+
+    def _leads_back(self, tie: Tie, place: _Place) -> bool:
+        """Whether the user has tied one of the tie's parts to this very dim, which is then the free one."""
+        names = list(tie.names)
+        for name in names:
+            if further := self._limits.ties.get(name):
+                names += set(further.names).difference(names)
+        return place.stated.name in names or place.own_name in names
 
     def _tied_dim(self, place: _Place, tie: Tie) -> Dim:
         name, operands = place.stated.name or place.own_name, {}
@@ -199,7 +214,11 @@ class InputReader:
             return span[0]
         if self._limits.is_gear and given and is_limited:
             raise bad_option("--dim", f"{quoted(name)} is set by --input-shape and the gears; leave it out here")
-        if is_limited:
+        is_own = own != name and own in self._symbols.limits and not (self._limits.is_gear and given)
+        if is_own:
+            span = self._symbols.limits[own]
+            self._symbols.known[own] = None
+        elif is_limited:
             span = _OPEN
         elif not given and name in self._by_name:
             span = self._by_name[name]
@@ -210,7 +229,8 @@ class InputReader:
             self._symbols.inputs.setdefault(name, self._made[name, span])
         dim = self._made[name, span]
         if isinstance(dim, Poly):
-            self._symbols.input_atoms.update(dict.fromkeys(dim.atoms, name))
-            if is_limited and given and given[0] < given[1]:
+            atoms = self._symbols.input_atoms
+            atoms.update({atom: own if is_own and not is_limited else atoms.get(atom, name) for atom in dim.atoms})
+            if (is_limited or is_own) and given and given[0] < given[1]:
                 self.overruled += [Requirement(dim, "is at least", given[0]), Requirement(given[1], "is at least", dim)]
         return dim

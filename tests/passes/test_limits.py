@@ -30,6 +30,8 @@ NAMED = TIED.replace("total", '"2*past - seq + 1"')
         pytest.param(NAMED, {"dim": "past=2~9,seq=1~4"}, 18, id="the-name-is-an-expression"),
         pytest.param(NAMED, {"input_shape": "x:9,1;mask:50"}, 50, id="the-user-wins-over-the-name"),
         pytest.param(NAMED, {"input_shape": "x:9,1;mask:-1"}, None, id="even-with-an-open-dim"),
+        pytest.param(NAMED, {"dim": "past=3*seq;seq=2"}, 11, id="a-part-of-the-name-is-tied"),
+        pytest.param(NAMED, {"dim": "past=mask.0;mask.0=7;seq=2"}, 7, id="a-part-is-tied-to-the-whole"),
     ],
 )
 def test_a_tied_dim(text, options, elements):
@@ -99,3 +101,31 @@ def test_a_second_fit_is_an_error():
     done = run("memory", EXAMPLES / "select.onnx", "--budget", "1MiB", "--fit", "batch", "--fit", "other")
     assert done.returncode == 2
     assert "one dim at a time" in done.stderr
+
+
+TWINS = "g (float[n] a, float[n] b) => (y, z) { y = Relu(a) z = Relu(b) }"
+
+
+@pytest.mark.parametrize(
+    ("options", "sizes"),
+    [
+        ({"input_shape": "a:1~8;b:1~8", "dim": "a.0=1~90"}, (360, 32)),
+        ({"input_shape": "a:1~90;b:1~90", "dim": "a.0=4"}, (16, 360)),
+        ({"input_shape": "a:-1;b:-1", "dim": "a.0=4"}, (16, None)),
+        ({"dim": "a.0=4;b.0=1~90"}, (16, 360)),
+        ({"dim": "n=1~90;a.0=4"}, (16, 360)),
+        ({"dim": "b.0=1~90"}, (360, 360)),
+    ],
+)
+def test_a_limit_by_tensor_and_axis_is_that_inputs_own(options, sizes):
+    outputs = outputs_of(report_of(parse(TWINS), **options))
+    assert (outputs["y"].max_size, outputs["z"].max_size) == sizes
+
+
+@pytest.mark.parametrize("node", ["Conv<strides=[2]>(x, w)", "Gather<axis=2>(x, last)", "Gather<axis=2>(x, first)"])
+def test_an_op_that_needs_a_length_of_five(node):
+    constants = "<int64 last = {4}, int64[2] first = {0, -5}>"
+    model = parse(f"g (float[1,1,n] x, float[1,1,5] w) => (y) {constants} {{ y = {node} }}")
+    assert report_of(model, dim="n=3~4").summary.refused == 1
+    assert [warning.code for warning in report_of(model, dim="n=4~9").warnings] == ["RUNS_IN_PART"]
+    assert not report_of(model, dim="n=5~9").warnings

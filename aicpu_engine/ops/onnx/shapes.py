@@ -13,6 +13,7 @@ from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.limits import taken_from
+from aicpu_engine.symbolic.requirements import require
 from aicpu_engine.symbolic.shapes import is_static
 from aicpu_engine.symbolic.values import Value, checked_axis, to_shape
 
@@ -108,6 +109,12 @@ def concat(*inputs: Value, axis: int = 1) -> Value:
 
 @onnx.rule("Gather")
 def gather(data: Value, indices: Value, *, axis: int = 0) -> Value:
+    known = [index for index in indices.data or () if isinstance(index, int)]
+    if known and data.dims is not None:
+        length = data.dims[checked_axis(axis, data.rank, "axis")]
+        # An index of 0 or -1 fails only on an empty tensor, which is not held against a model.
+        if (needed := max(max(known) + 1, -min(known))) > 1:
+            require(length, "is at least", needed, f"dim {axis} must be long enough for the indices")
     return indexing.gather(data, indices, axis)
 
 

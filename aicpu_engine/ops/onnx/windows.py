@@ -11,6 +11,7 @@ from aicpu_engine.ops.tables import onnx
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.requirements import require
 from aicpu_engine.symbolic.values import Value, to_shape
 
 Ints = Sequence[int]
@@ -48,6 +49,15 @@ def _check_filter(w: Value, bias: Value | None, filters: Dim, group: int, kernel
             dims.merge(stated, real, "this attr and the filter's dims", "kernel_shape")
 
 
+def _whole_windows(padded: Dim, span: Dim, stride: int) -> Dim:
+    """Unlike a pool, a convolution does not run unless one whole window fits."""
+    if dims.high(padded - span) < 0:
+        raise CannotRunError(f"a window of {dims.text(span)} does not fit in a dim of {dims.text(padded)}")
+    if dims.low(padded - span) < 0:
+        require(padded, "is at least", span, "the filter must fit in the padded input")
+    return window_count(padded, span, stride)
+
+
 @onnx.rule("Conv com.microsoft::FusedConv")
 def convolution(
     x: Value,
@@ -67,7 +77,7 @@ def convolution(
     _check_filter(w, bias, filters, group, kernel_shape)
     dims.merge(shape[1], channels * group, "the channels of the input and of the filter", x)
     lengths = [
-        same_count(length, stride) if auto_pad in _SAME else window_count(length, span, stride, before + after)
+        same_count(length, stride) if auto_pad in _SAME else _whole_windows(length + before + after, span, stride)
         for length, span, stride, before, after in _windows(x, kernel, auto_pad, dilations, pads, strides)
     ]
     return Value(product_dtype(x, w), (shape[0], filters, *lengths))
