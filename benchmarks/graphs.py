@@ -1,7 +1,5 @@
 """Reading dumps and models."""
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -13,6 +11,7 @@ from google.protobuf import text_format
 from aicpu_engine import size_file
 from benchmarks.measure import Figure, ratio, timed
 from tests import ge_files as ge
+from tests.large_files import onnx_file, peak_rss, tensorflow_file, write_sparse
 
 
 def chain(count: int) -> dict[str, Any]:
@@ -27,12 +26,6 @@ def chain(count: int) -> dict[str, Any]:
         inputs, output = [f"layer_{index - 1}/op:0"] if index else [], ge.tensor("FLOAT", shape, 64, **origin)
         ops.append(ge.node(f"layer_{index}/op", "Abs", inputs, [output], attrs, output_i=[512 * index]))
     return ge.model(*ops)
-
-
-def _peak_rss(path: Path) -> float:
-    probe = f"import aicpu_engine; aicpu_engine.size_file({str(path)!r}); print(open('/proc/self/status').read())"
-    status = subprocess.run([sys.executable, "-c", probe], check=True, capture_output=True, text=True).stdout
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
 def figures() -> Iterator[Figure]:
@@ -55,4 +48,8 @@ def figures() -> Iterator[Figure]:
             file.write(ge.header(len(table) + weights + len(graph)) + table)
             file.seek(weights, 1)
             file.write(graph)
-        yield Figure("peak RSS, a 2 GiB .om", _peak_rss(path), "MB", at_most=200)
+        yield Figure("peak RSS, a 2 GiB .om", peak_rss(path), "MB", at_most=200)
+        for name, build in (("ONNX", onnx_file), ("TensorFlow", tensorflow_file)):
+            for count in (16, 16_384):
+                path = write_sparse(Path(folder, "large"), build(count, weights // count))
+                yield Figure(f"peak RSS, 2 GiB of {name} in {count:,} weights", peak_rss(path), "MB", at_most=200)

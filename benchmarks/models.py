@@ -1,5 +1,6 @@
 """Bounding an ONNX model."""
 
+import gzip
 from collections.abc import Iterator
 from functools import partial
 
@@ -10,6 +11,7 @@ from onnx_shape_inference import infer_symbolic_shapes
 from aicpu_engine import size_file
 from benchmarks.measure import Figure, ratio, timed
 from tests.onnx_models import parse
+from tests.support import SAMPLES
 
 _BLOCK = """
     s{n} = Shape(x{n})  d{n} = Gather(s{n}, first)  t{n} = Concat<axis=0>(d{n}, rest)  m{n} = MatMul(x{n}, w)
@@ -30,3 +32,9 @@ def figures() -> Iterator[Figure]:
         ours = timed(partial(size_file, data, dim="B=1~8,T=1~512"))
         alone = timed(lambda data=data: infer_symbolic_shapes(onnx_ir.from_proto(onnx.load_from_string(data))))
         yield ratio(f"4,000 ONNX nodes, {name} / onnx-shape-inference", ours, alone, 7, at_most=2)
+
+    if (path := SAMPLES / "exports/smollm2_kv_legacy.onnx.gz").exists():
+        data = gzip.decompress(path.read_bytes())
+        ours = timed(partial(size_file, data, dim="batch=1~4,seq=1~128,past=0~512,total=1~640"))
+        theirs = timed(lambda: onnx.shape_inference.infer_shapes(onnx.load_from_string(data), data_prop=True))
+        yield ratio("size_file of smollm2_kv_legacy / ONNX's infer_shapes", ours, theirs, 7, at_most=6)

@@ -59,11 +59,14 @@ def passes_for(model: Model, context: PassContext) -> Iterator[Pass]:
 
 def _inference(model: Model) -> Iterator[Pass]:
     from aicpu_engine.passes.describe import describe_tensors
+    from aicpu_engine.passes.external_data import explain_external_constants
     from aicpu_engine.passes.infer import infer
     from aicpu_engine.passes.limits import limit_inputs
     from aicpu_engine.passes.origins import explain_origins
     from aicpu_engine.passes.traced import evaluate_traced_shapes
 
     yield from (limit_inputs, evaluate_traced_shapes, infer, describe_tensors)
+    if model.format == "onnx":
+        yield explain_external_constants
     if not model.is_compiled:
         yield explain_origins

@@ -48,6 +48,7 @@ class Value(msgspec.Struct, frozen=True, cache_hash=True):
     layout: str | None = None  # GE's format of an input, such as "NCHW"
     contents: Contents | None = None  # of the list that this tensor is the handle of
     limits: Real | None = None  # an interval that holds every element, where `data` does not give them all
+    external_name: str = ""  # of a small constant whose elements lie in an external data file
 
     @property
     def shape(self) -> Shape:

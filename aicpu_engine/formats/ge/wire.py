@@ -15,12 +15,26 @@ class WireField(NamedTuple):
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
+    if at < len(data) and data[at] < 0x80:
+        return data[at], at + 1
     value = 0
     for power, byte in enumerate(data[at : at + 10]):
         value |= (byte & 0x7F) << 7 * power
         if byte < 0x80:
             return value, at + power + 1
     return value, len(data) + 1
+
+
+def field_head(number: int, size: int) -> bytes:
+    """Return the tag and the length that go before the content of a field."""
+    head = bytearray()
+    for value in (number << 3 | BYTES, size):
+        rest = value
+        while rest >= 0x80:
+            head.append(rest & 0x7F | 0x80)
+            rest >>= 7
+        head.append(rest)
+    return bytes(head)
 
 
 def wire_fields(file: IO[bytes], start: int, end: int) -> Iterator[WireField]:

@@ -11,6 +11,7 @@ from aicpu_engine.symbolic.scalars import FOLLOWED_DTYPES
 from aicpu_engine.symbolic.values import Value, is_small
 
 _NAMELESS = {"", "?", "-1", "None", "none", "unk", "dynamic"}
+_NO_NAME = "value"  # a tensor in an attr need not have a name
 
 
 def text(name: str | bytes) -> str:
@@ -41,7 +42,9 @@ def tensor_value(tensor: TensorProto, shape: tuple[int, ...] | None = None) -> V
     dims, dtype, data = tuple(tensor.dims) if shape is None else shape, onnx_dtype(tensor.data_type), None
     if min(dims, default=0) < 0:
         raise damaged("the ONNX model is damaged: a constant has a negative dim")
-    if shape is None and dtype in FOLLOWED_DTYPES and tensor.data_location != TensorProto.EXTERNAL and is_small(dims):
+    if shape is None and dtype in FOLLOWED_DTYPES and is_small(dims):
+        if tensor.data_location == TensorProto.EXTERNAL:
+            return Value(dtype, dims, external_name=text(tensor.name) or _NO_NAME)
         try:
             data = tuple(numpy_helper.to_array(tensor).ravel().tolist())
         except (ValueError, TypeError):  # the weights were stripped

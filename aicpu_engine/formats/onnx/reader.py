@@ -4,11 +4,10 @@ from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, NamedTuple
 
-from google.protobuf.message import DecodeError
-from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, OperatorSetIdProto
+from onnx import FunctionProto, GraphProto, NodeProto, OperatorSetIdProto
 
 from aicpu_engine.errors import AicpuError, cannot_infer
-from aicpu_engine.formats.ge.fields import damaged
+from aicpu_engine.formats.onnx.binary import parse_model
 from aicpu_engine.formats.onnx.protos import attr_value, declared_type, tensor_value, text
 from aicpu_engine.ir.model import ONNX, Declared, Function, Graph, Model, Node, Tensor
 from aicpu_engine.limits import Limits
@@ -27,10 +26,7 @@ class _Frame(NamedTuple):
 
 
 def read_onnx(file: IO[bytes], limits: Limits) -> Model:
-    try:
-        proto = ModelProto.FromString(file.read())
-    except DecodeError:
-        raise damaged("the ONNX model is truncated or damaged; export or copy it again") from None
+    proto = parse_model(file, limits)
     reader = _Reader(
         limits, {_function_key(function.domain, function.name, function.overload) for function in proto.functions}
     )

@@ -3,7 +3,7 @@
 from aicpu_engine.formats.ge.schema import Field
 
 # For each dtype, a tensor that has no `tensor_content` lists its elements in one of these.
-_ELEMENT_FIELDS = {
+ELEMENT_FIELDS = {
     "float_val": Field(5, "float", True),
     "double_val": Field(6, "double", True),
     "int_val": Field(7, "int32", True),
@@ -52,7 +52,7 @@ READ = {
         "dtype": Field(1, "int32"),
         "tensor_shape": Field(2, "TensorShapeProto"),
         "tensor_content": Field(4, "bytes"),
-        **_ELEMENT_FIELDS,
+        **ELEMENT_FIELDS,
     },
     "TensorShapeProto": {"dim": Field(2, "Dim", True), "unknown_rank": Field(3, "bool")},
     "Dim": {"size": Field(1, "int64")},
