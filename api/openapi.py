@@ -1,6 +1,6 @@
-"""The OpenAPI description. Schemas come from the descriptor and result types, and examples from the real code."""
+"""The OpenAPI description of each route. Examples come from the real code."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import msgspec
@@ -8,19 +8,8 @@ from fastapi import FastAPI
 
 from aicpu_engine.api import query
 from aicpu_engine.api.responses import PROBLEM_TYPE, Problem, error_problem
-from aicpu_engine.descriptors import (
-    OpDesc,
-    TensorDesc,
-    fields_of,
-    parse_attrs,
-    parse_constant,
-    parse_dims,
-    parse_op,
-    parse_ranges,
-    parse_tensors,
-    parse_text,
-)
-from aicpu_engine.dtypes import parse_dtype
+from aicpu_engine.api.schemas import Schema, array, describe, ref
+from aicpu_engine.descriptors import parse_op
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.descriptor_json import listed
 from aicpu_engine.kernels import trace
@@ -35,10 +24,8 @@ from aicpu_engine.pipeline.op_listing import OpListing, OpPort, OpRule
 from aicpu_engine.pipeline.options import Installation, Options
 from aicpu_engine.pipeline.plan import Question, plan_source
 from aicpu_engine.pipeline.size import size_source
-from aicpu_engine.results import OpResult, Refusal, Report
+from aicpu_engine.results import OpResult, Report
 from aicpu_engine.sizing.op import size_op
-
-Schema = dict[str, Any]
 
 DESCRIPTION = (
     "Output memory sizes of Ascend AICPU ops, as Huawei's Graph Engine (GE) computes them. `size` is always GE's "
@@ -61,67 +48,16 @@ class Health(msgspec.Struct):
     status: Literal["ok"]
 
 
-# msgspec cannot describe a union of untagged structs, so `complete` fills in the items of `results`.
-_REPORT = msgspec.defstruct(
-    "Report", [(f.name, list if f.name == "results" else f.type, f.default) for f in msgspec.structs.fields(Report)]
-)
-_ANSWERS = [
-    OpListing,
-    _REPORT,
-    OpResult,
-    Refusal,
-    Problem,
-    DtypeInfo,
-    Health,
-    trace.Trace,
-    trace.Listing,
-    trace.Vendors,
-    Plan,
-    Devices,
-]
+class _Route(msgspec.Struct):
+    """What FastAPI cannot derive. A route with a `body` also has the errors that reading one can give."""
 
+    answer: Any  # a type that msgspec can describe
+    example: object
+    body: Schema | None = None
+    parameters: query.Parameters = {}
+    errors: tuple[int, ...] = (401,)
+    media_type: str = "application/json"
 
-def _ref(name: str) -> Schema:
-    return {"$ref": f"#/components/schemas/{name}"}
-
-
-def _array(items: Schema, **more: Any) -> Schema:
-    return {"type": "array", "items": items, **more}
-
-
-def _object(required: list[str], **properties: Schema) -> Schema:
-    return {"type": "object", "required": required, "additionalProperties": False, "properties": properties}
-
-
-# The JSON that each parser of a descriptor's fields accepts.
-_ACCEPTED: dict[Callable[[Any], Any], Schema] = {
-    parse_attrs: {"type": "object"},
-    parse_constant: _array({"type": ["number", "boolean"]}),
-    parse_dims: _array(_ref("Dim")),
-    parse_dtype: {"anyOf": [_ref("DataType"), {"type": "string"}, {"type": "integer"}]},
-    parse_ranges: _array(_array(_ref("Dim"), minItems=2, maxItems=2)),
-    parse_tensors: _array(_ref("Tensor")),
-    parse_text: {"type": "string"},
-}
-
-
-def _request_schema(descriptor: type[msgspec.Struct]) -> Schema:
-    fields = fields_of(descriptor)
-    properties = {
-        name: _ACCEPTED[field.parse] | ({"description": field.description} if field.description else {})
-        for name, field in fields.items()
-    }
-    return _object([name for name, field in fields.items() if field.required], **properties)
-
-
-_REQUEST_SCHEMAS = {
-    "Dim": {
-        "description": "An int64, as a number or a decimal string. -1 is unknown; -2 is unknown rank.",
-        "anyOf": [{"type": "integer", "format": "int64"}, {"type": "string", "pattern": "^-?[0-9]+$"}],
-    },
-    "Tensor": _request_schema(TensorDesc),
-    "Descriptor": _request_schema(OpDesc),
-}
 
 _WHERE = {
     "name": "where_1",
@@ -136,17 +72,18 @@ _NO_TREE = OppTree(None, None, ())
 _OPTIONS = Options(limits=Limits(), installation=Installation())
 _OPTIONS.installation.resolver = Resolver(_NO_TREE, global_registry)  # examples do not depend on what is installed
 
+_WHERE_RULE = OpRule("Where", "built_in", True, 3, [OpPort("x", False, False)], [OpPort("y", False, False)], [])
+
 _ERRORS = {
     401: ("The token is missing or wrong.", ErrorCode.UNAUTHORIZED, "a token is needed"),
-    404: ("The path names no route.", ErrorCode.NOT_FOUND, "there is no route"),
+    404: ("The path names no route, or no known op.", ErrorCode.NOT_FOUND, "there is no route"),
+    408: ("The body stopped arriving.", ErrorCode.TIMEOUT, "the body stopped arriving"),
     413: ("The input passes a limit.", ErrorCode.TOO_LARGE, "the number of ops is over the limit of 250000"),
+    422: ("The input or an option is wrong, or GE refuses the op.", ErrorCode.INVALID_DESCRIPTOR, "expected a list"),
+    500: ("A fault in the service. Its log has the cause.", ErrorCode.INTERNAL_ERROR, "a fault in the service"),
     503: ("Too many large requests are waiting.", ErrorCode.BUSY, "too many requests are waiting"),
-    422: (
-        "The input or an option is wrong, or GE refuses the op.",
-        ErrorCode.INVALID_DESCRIPTOR,
-        "expected an integer",
-    ),
 }
+_BODY_ERRORS = (408, 413, 422, 500, 503)
 
 
 def _content(media_type: str, schema: Schema, example: object) -> Schema:
@@ -157,81 +94,54 @@ def _json(schema: Schema, example: object) -> Schema:
     return _content("application/json", schema, example)
 
 
-def _operation(
-    answer: Schema,
-    errors: tuple[int, ...] = (),
-    body: Schema | None = None,
-    known: query.Parameters | None = None,
-) -> Schema:
-    responses = {"200": {"description": "Success.", "content": answer}}
-    for status in errors:
-        description, code, reason = _ERRORS[status]
-        example = msgspec.json.decode(error_problem(AicpuError(code, reason)).body)
-        responses[str(status)] = {
-            "description": description,
-            "content": _content(PROBLEM_TYPE, _ref("Problem"), example),
-        }
-    operation: Schema = {"responses": responses}
-    if body:
-        operation["requestBody"] = {"required": True, "content": body}
-    if known:
-        operation["parameters"] = [
-            {"name": name, "in": "query", "schema": schema, "description": text}
-            for name, (schema, text) in known.items()
-        ]
-    return operation
+_FILE = msgspec.json.encode(_SINGLE_OP)
+_UPLOAD = _content("application/octet-stream", {"type": "string", "format": "binary"}, _FILE.decode())
 
-
-_WHERE_RULE = OpRule("Where", "built_in", True, 3, [OpPort("x", False, False)], [OpPort("y", False, False)], [])
-_POST_ERRORS = (401, 413, 422, 503)
-_OPS = _array(_ref("Descriptor"))
-_UPLOAD = _content(
-    "application/octet-stream",
-    {"type": "string", "format": "binary"},
-    msgspec.json.encode(_SINGLE_OP).decode(),
-)
-
-_OPERATIONS = {
-    "/v1/size": _operation(
-        _json(_ref("OpResult"), size_op(_WHERE)), _POST_ERRORS, _json(_ref("Descriptor"), _WHERE), query.SIZE
-    ),
-    "/v1/size/batch": _operation(
-        _json(_ref("Report"), msgspec.Raw(batch_json(listed([parse_op(_WHERE), parse_op(_OPEN)], ()), _OPTIONS)[0])),
-        _POST_ERRORS,
-        _json({"anyOf": [_object(["ops"], ops=_OPS), _OPS]}, {"ops": [_WHERE, _OPEN]}),
+_ROUTES: Mapping[str, _Route] = {
+    "/v1/size": _Route(OpResult, size_op(_WHERE), _json(ref("Descriptor"), _WHERE), query.SIZE),
+    "/v1/size/batch": _Route(
+        Report,
+        msgspec.Raw(batch_json(listed([parse_op(_WHERE), parse_op(_OPEN)], ()), _OPTIONS)[0]),
+        _json({"anyOf": [ref("Batch"), array(ref("Descriptor"))]}, {"ops": [_WHERE, _OPEN]}),
         query.SIZE,
     ),
-    "/v1/size/file": _operation(
-        _json(_ref("Report"), size_source(msgspec.json.encode(_SINGLE_OP), _OPTIONS)), _POST_ERRORS, _UPLOAD, query.FILE
-    ),
-    "/v1/memory": _operation(
-        _json(_ref("Plan"), plan_source(msgspec.json.encode(_SINGLE_OP), _OPTIONS, Question())),
-        _POST_ERRORS,
-        _UPLOAD,
-        query.MEMORY,
-    ),
-    "/v1/dtypes": _operation(_json(_array(_ref("DtypeInfo")), [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]), (401,)),
-    "/v1/devices": _operation(_json(_ref("Devices"), Devices(DEVICES.devices[:1])), (401,)),
-    "/v1/ops": _operation(_json(_ref("OpListing"), OpListing([_WHERE_RULE])), (401,)),
-    "/v1/ops/{op_type}": _operation(_json(_ref("OpRule"), _WHERE_RULE), (401, 404)),
-    "/v1/vendors": _operation(_json(_ref("Vendors"), trace.vendors(_NO_TREE)), (401,)),
-    "/v1/kernels": _operation(_json(_ref("Listing"), trace.listing(_NO_TREE)), (401,)),
-    "/v1/kernels/{op_type}": _operation(_json(_ref("Trace"), trace.trace(_NO_TREE, "Where")), (401, 404)),
-    "/metrics": _operation(_content("text/plain", {"type": "string"}, "aicpu_engine_ops_sized_total 12.0"), (401,)),
-    "/healthz": _operation(_json(_ref("Health"), Health("ok"))),
+    "/v1/size/file": _Route(Report, size_source(_FILE, _OPTIONS), _UPLOAD, query.FILE),
+    "/v1/memory": _Route(Plan, plan_source(_FILE, _OPTIONS, Question()), _UPLOAD, query.MEMORY),
+    "/v1/dtypes": _Route(list[DtypeInfo], [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]),
+    "/v1/devices": _Route(Devices, Devices(DEVICES.devices[:1])),
+    "/v1/ops": _Route(OpListing, OpListing([_WHERE_RULE])),
+    "/v1/ops/{op_type}": _Route(OpRule, _WHERE_RULE, errors=(401, 404)),
+    "/v1/vendors": _Route(trace.Vendors, trace.vendors(_NO_TREE)),
+    "/v1/kernels": _Route(trace.Listing, trace.listing(_NO_TREE)),
+    "/v1/kernels/{op_type}": _Route(trace.Trace, trace.trace(_NO_TREE, "Where"), errors=(401, 404)),
+    "/metrics": _Route(str, "aicpu_engine_ops_sized_total 12.0", media_type="text/plain"),
+    "/healthz": _Route(Health, Health("ok"), errors=()),
 }
 
 
 def complete(app: FastAPI, secured: bool) -> None:
     """Add what FastAPI cannot derive, since the routes read raw bodies and answer with msgspec types."""
     document = app.openapi()  # FastAPI keeps this dict and serves it
+    (problem, *answers), named = describe([Problem, *(route.answer for route in _ROUTES.values())])
+    answer_of = dict(zip(_ROUTES, answers, strict=True))
     for path, methods in document["paths"].items():
         for operation in methods.values():
-            operation.update(_OPERATIONS[path])
-            if secured and "401" in operation["responses"]:
-                operation["security"] = [{"token": []}]
-    _, answers = msgspec.json.schema_components(_ANSWERS, ref_template="#/components/schemas/{name}")
-    answers["Report"]["properties"]["results"] = _array({"oneOf": [_ref("OpResult"), _ref("Refusal")]})
-    document["components"] = {"schemas": answers | _REQUEST_SCHEMAS}
-    if secured:
-        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+            _describe_operation(operation, _ROUTES[path], answer_of[path], problem)
+            if "401" in operation["responses"]:
+                # With auth off the token is optional, not absent: a client generated here must work where it is on.
+                operation["security"] = [{"token": []}] if secured else [{"token": []}, {}]
+    document["components"] = {"schemas": named, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}
+
+
+def _describe_operation(operation: Schema, route: _Route, answer: Schema, problem: Schema) -> None:
+    responses = {"200": {"description": "Success.", "content": _content(route.media_type, answer, route.example)}}
+    for status in sorted({*route.errors, *(_BODY_ERRORS if route.body else ())}):
+        description, code, reason = _ERRORS[status]
+        example = msgspec.json.decode(error_problem(AicpuError(code, reason)).body)
+        responses[str(status)] = {"description": description, "content": _content(PROBLEM_TYPE, problem, example)}
+    operation["responses"] = responses
+    if route.body:
+        operation["requestBody"] = {"required": True, "content": route.body}
+    for name, (schema, text) in route.parameters.items():
+        parameter = {"name": name, "in": "query", "schema": schema, "description": text}
+        operation.setdefault("parameters", []).append(parameter)
