@@ -23,7 +23,7 @@ def figures() -> Iterator[Figure]:
     dims = random.integers(1, 512, (1_000_000, 4))
     dims[random.choice(len(dims), 100_000, replace=False), random.integers(0, 4, 100_000)] = -1
     ours, unchecked = timed(lambda: tensor_sizes("float32", dims)), timed(lambda: np.prod(dims, axis=1) * 4)
-    yield ratio("tensor_sizes, 1,000,000 x 4 / np.prod", ours, unchecked, at_most=1.0)
+    yield ratio("tensor_sizes, 1,000,000 x 4 / np.prod", ours, unchecked, at_most=0.8)
 
     python = _process(sys.executable, "-c", "pass")
     yield ratio("import / python -c pass", _process(sys.executable, "-c", "import aicpu_engine"), python, at_most=5)

@@ -9,6 +9,7 @@ from aicpu_engine.ir.editing import copy_model
 from aicpu_engine.ir.model import Model, Node, Tensor
 from aicpu_engine.memory.block_reuse import pool_size
 from aicpu_engine.memory.blocks import BLOCK, block
+from aicpu_engine.memory.forecast import Change, resized
 from aicpu_engine.memory.lifetimes import Inventory
 from aicpu_engine.memory.placement import Block, live_bytes
 from aicpu_engine.memory.records import PlannedTensor, Share
@@ -39,6 +40,13 @@ COMPILER_PASSES: tuple[Callable[[Model, Target], None], ...] = (
 WORK_MARGIN, _POOL_MARGIN, _WEIGHT_MARGIN = 0.2, 0.5, 0.02
 
 
+class Growth(NamedTuple):
+    """What a change of one dim is forecast to add."""
+
+    work: int
+    total: int
+
+
 class Estimate(NamedTuple):
     work: int
     weights: int  # constants, whether they lie in the model or outside it; not variables
@@ -46,6 +54,7 @@ class Estimate(NamedTuple):
     tensors: list[Share]  # what holds the work memory at its peak, largest first, by the source graph's names
     dims: list[Share]  # the same bytes by the dims that they vary with
     assumes: str
+    growth: Callable[[Change], Growth] | None = None
 
 
 def estimate(model: Model, target: Target) -> Estimate:
@@ -68,11 +77,24 @@ def estimate(model: Model, target: Target) -> Estimate:
     peak = live.index(max(live))
     held += (tensor for tensor in pooled if tensor.first <= peak <= tensor.last)
     names = {id(planned): tensor.name for tensor, planned in inventory.planned.items()}
-    margin = block(ceil(min(work * WORK_MARGIN, uncertain * _POOL_MARGIN) + weights * _WEIGHT_MARGIN))
+    margin = _margin(work, uncertain, weights)
     by_tensor = _shares(held, lambda tensor: (names.get(id(tensor), tensor.name),))
-    return Estimate(
-        work, weights, margin, by_tensor, _shares(held, lambda tensor: tensor.origins), _assumptions(target)
-    )
+    by_dim = _shares(held, lambda tensor: tensor.origins)
+
+    def growth(change: Change) -> Growth:
+        tensors = {id(planned): tensor for tensor, planned in inventory.planned.items()}
+        sizes = resized([(tensors.get(id(planned)), planned) for planned in inventory.tensors], change)
+        found = dict(zip(map(id, inventory.tensors), sizes, strict=True))
+        more = pool_size([Block(found[id(t)][0], t.first, t.last) for t in pooled]) - work
+        more += sum(found[key][0] for key in reserved)
+        more_margin = _margin(work + more, work + more - sum(found[key][0] for key in ports), weights) - margin
+        return Growth(more, more + more_margin + sum(found[key][1] - port.bytes for key, port in ports.items()))
+
+    return Estimate(work, weights, margin, by_tensor, by_dim, _assumptions(target), growth)
+
+
+def _margin(work: int, uncertain: int, weights: int) -> int:
+    return block(ceil(min(work * WORK_MARGIN, uncertain * _POOL_MARGIN) + weights * _WEIGHT_MARGIN))
 
 
 def _planned(tensors: list[Tensor], inventory: Inventory) -> dict[int, PlannedTensor]:

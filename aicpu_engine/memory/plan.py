@@ -22,7 +22,8 @@ _BLAMED = 5
 _ANY_TARGET = Target()
 
 
-def make_plan(model: Model, target: Target = _ANY_TARGET) -> Plan:
+def make_plan(model: Model, target: Target = _ANY_TARGET) -> tuple[Plan, Estimate]:
+    """Return the plan, and the estimate or the record that its footprint comes from."""
     schedule = make_schedule(model)
     inventory = Inventory(model, schedule)
     tensors = inventory.tensors
@@ -75,7 +76,7 @@ def make_plan(model: Model, target: Target = _ANY_TARGET) -> Plan:
         blame=_blame(needs, inventory.unbounded),
     )
     plan.warnings += [*_caveats(plan, model, beyond), *_other_chips(model, target)]
-    return plan
+    return plan, needs
 
 
 def _beyond_layout(tensors: list[PlannedTensor], op_count: int) -> int:

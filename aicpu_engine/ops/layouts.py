@@ -49,5 +49,6 @@ class Layout(NamedTuple):
         return (rows, _blocks(merged * outputs, _ROWS), _ROWS, block)
 
 
+LAYOUT = "layout"  # the attr of a tensor that holds its Layout
 PLAIN, FRACTAL_NZ = Layout("ND"), Layout("FRACTAL_NZ")
 CHANNELS_FIRST, CHANNELS_LAST = Layout("NC1HWC0", 1), Layout("NC1HWC0", -1)

@@ -6,6 +6,7 @@ from aicpu_engine.ops.layouts import (
     CHANNELS_FIRST,
     CHANNELS_LAST,
     FRACTAL_NZ,
+    LAYOUT,
     PLAIN,
     PLAIN_FORMATS,
     Layout,
@@ -36,6 +37,7 @@ def pad_layouts(model: Model, target: Target) -> None:
         graph.outputs = [tensor and chooser.read_as(tensor, PLAIN) for tensor in graph.outputs]
     chooser.conversions.insert()
     for tensor, layout in chooser.layouts.items():
+        tensor.attrs = {**tensor.attrs, LAYOUT: layout}
         tensor.desc = static_desc(tensor.desc.dtype, layout.stored(tensor.desc.shape, tensor.desc.dtype), layout.name)
 
 

@@ -141,7 +141,6 @@ class _Planner:
     ) -> None:
         self._options, self._question, self._progress = options, question, progress
         self._files = []
-        self._models: list[Model] = []  # of the latest attempt
         for source in sources:
             with naming(source):
                 self._files.append(_File(source, read_file(source, options.limits, progress), set()))
@@ -156,26 +155,32 @@ class _Planner:
                 raise AicpuError(ErrorCode.INVALID_OPTION, reason)
 
     def attempt(self, shapes: ShapeLimits) -> Attempt:
-        plans, self._models = [], []
+        plans, constraints, growths = [], [], []
         for file in self._files:
             with naming(file.source) as name:
-                is_geared = self._question.gears and file.has_free_dims
-                plans.append(self._largest_gear(file) if is_geared else self._plan(file, shapes))
-            plans[-1].file = name
+                if self._question.gears and file.has_free_dims:
+                    plan = self._largest_gear(file)
+                else:
+                    model = self._model(file, shapes)
+                    plan, needs = make_plan(model, self._options.target)
+                    constraints += model.constraints
+                    growths += [(plan, needs.growth)] if needs.growth and self._question.fit else []
+            plan.file = name
             if self._question.budget is not None:
-                plans[-1].budget = judge_budget(plans[-1], self._question.budget)
+                plan.budget = judge_budget(plan, self._question.budget)
+            plans.append(plan)
         if self._question.device:
             verdict = judge_device(plans, self._question.device)
             for plan in plans:
                 plan.device = verdict
-        return Attempt(plans, [constraint for model in self._models for constraint in model.constraints])
+        return Attempt(plans, constraints, growths)
 
     def _largest_gear(self, file: _File) -> Plan:
         """The gears are branches of one model, and share its memory."""
         plans, buffers = {}, []
         for values, shapes in self._question.gears.items():
             model = self._model(file, shapes)
-            plans[values] = make_plan(model, self._options.target)
+            plans[values], _ = make_plan(model, self._options.target)
             buffers.append(caller_buffers(model))
         largest = max(plans.values(), key=lambda plan: (plan.at_least, bool(plan.refused), plan.footprint.total))
         largest.gears = [
@@ -185,11 +190,6 @@ class _Planner:
         ports = sum(map(max, zip_longest(*buffers, fillvalue=0)))
         largest.footprint = shared_footprint([plan.footprint for plan in plans.values()], ports)
         return largest
-
-    def _plan(self, file: _File, shapes: ShapeLimits) -> Plan:
-        model = self._model(file, shapes)
-        self._models += [model] * bool(self._question.fit)
-        return make_plan(model, self._options.target)
 
     def _model(self, file: _File, shapes: ShapeLimits) -> Model:
         """A name in the limits is wrong only if no file has it."""

@@ -33,15 +33,20 @@ def tensor_sizes(dtype: DataType | str | int | Sequence[Any] | NDArray[Any], sha
     widths = _widths(dtype, count) if per_row else np.broadcast_to(parse_dtype(dtype).aicpu_size or 0, count)
     # Dims from 0 to `plain` cannot overflow, even with the widest element of 16 bytes.
     plain = 2 ** (58 // max(rank, 1))
-    sizes = np.array(widths, np.int64)
+    sizes = np.empty(count, np.int64)
+    lacks_width = not (widths if per_row else widths[:1]).all()
     step = max(1, _BLOCK_DIMS // max(rank, 1))
     for start in range(0, count, step):
         block, out = dims[start : start + step], sizes[start : start + step]
-        bits = (out - 1) >> 63  # all ones where the type has no size
+        # A negative dim is a huge unsigned one. A row that is listed twice is only sized twice.
+        rows = start + np.flatnonzero(block.view(np.uint64) > plain) // max(rank, 1)
+        if lacks_width:
+            rows = np.union1d(rows, start + np.flatnonzero(widths[start : start + step] == 0))
+        product = widths[start : start + step]
         for column in block.T:
-            out *= column
-            bits |= column
-        rows = start + np.flatnonzero(bits.view(np.uint64) > plain)  # a negative dim is a huge unsigned one
+            product = np.multiply(product, column, out=out)
+        if not rank:
+            out[:] = product
         if len(rows):
             sizes[rows], doubtful = _size_carefully(dims.take(rows, axis=0).T.copy(), widths[rows])
             for row in rows[doubtful].tolist():

@@ -4,6 +4,8 @@ import onnx
 import pytest
 
 from aicpu_engine import AicpuError, plan_memory
+from aicpu_engine.pipeline import plan
+from aicpu_engine.pipeline.prepare import prepare
 from tests.onnx_models import outputs_of, parse, report_of
 from tests.support import EXAMPLES, codes, golden, run
 
@@ -99,3 +101,13 @@ def test_a_second_fit_is_an_error():
     done = run("memory", EXAMPLES / "select.onnx", "--budget", "1MiB", "--fit", "batch", "--fit", "other")
     assert done.returncode == 2
     assert "one dim at a time" in done.stderr
+
+
+def test_fit_infers_the_model_only_twice(monkeypatch):
+    calls = []
+    monkeypatch.setattr(plan, "prepare", lambda *args: calls.append(args) or prepare(*args))
+    model = parse("g (float[N,3,32,32] x, float[8,3,3,3] w) => (y) { c = Conv(x, w) y = NonZero(c) }")
+    value = plan_memory(model.SerializeToString(), device="1GiB", fit="N").fit.value
+    assert len(calls) == 2
+    fits = [plan_memory(model.SerializeToString(), device="1GiB", dim={"N": n}).device.fits for n in (value, value + 1)]
+    assert fits == [True, False]
