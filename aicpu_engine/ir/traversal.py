@@ -18,6 +18,9 @@ def in_order(graph: Graph, is_not_awaited: Skipped | None = None) -> list[Node]:
         if first in seen:
             continue
         seen.add(first)
+        if not first.subgraphs and _are_made(first.inputs, seen):  # as in most files
+            order.append(first)
+            continue
         stack = [(first, _reads(first))]
         while stack:
             for tensor in stack[-1][1]:
@@ -48,6 +51,13 @@ def walk(model: Model, is_not_awaited: Skipped | None = None) -> Iterator[Node]:
             else:
                 if owner := stack.pop()[0]:
                     yield owner
+
+
+def _are_made(tensors: list[Tensor | None], seen: set[Node]) -> bool:
+    for tensor in tensors:  # noqa: SIM110 (a generator takes three times as long)
+        if tensor and tensor.producer not in seen:
+            return False
+    return True
 
 
 def _reads(node: Node) -> Iterator[Tensor | None]:

@@ -19,8 +19,10 @@ from aicpu_engine.text import quoted
 def describe_tensors(model: Model, context: PassContext) -> None:
     described = cache(describe)
     for node in model.nodes():
-        if not model.states_shapes:
-            _drop_omitted_outputs(node)
+        for tensor in node.outputs:
+            if not tensor.name and not model.states_shapes:
+                _drop_omitted_outputs(node)
+                break
         for tensor in node.outputs:
             if tensor.value is None:
                 continue
@@ -47,11 +49,10 @@ def describe_tensors(model: Model, context: PassContext) -> None:
 
 
 def _drop_omitted_outputs(node: Node) -> None:
-    if not all(tensor.name for tensor in node.outputs):
-        named, node.outputs = [tensor for tensor in node.outputs if tensor.name], []
-        for tensor in named:
-            tensor.attrs = {**tensor.attrs, ONNX_INDEX: tensor.index}
-            node.adopt_output(tensor)
+    named, node.outputs = [tensor for tensor in node.outputs if tensor.name], []
+    for tensor in named:
+        tensor.attrs = {**tensor.attrs, ONNX_INDEX: tensor.index}
+        node.adopt_output(tensor)
 
 
 def _restate(tensor: Tensor, found: Description, is_compiled: bool) -> None:

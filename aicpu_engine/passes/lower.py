@@ -40,7 +40,7 @@ def lower_framework_ops(model: Model, context: PassContext) -> None:
                 _resolve_in_place(node, resolver)
             elif not node.is_implicit:
                 node.resolution = Resolution(origin=node.origin)
-                if any(tensor.extent for tensor in node.outputs) and all(_fits_int64(t.desc) for t in node.outputs):
+                if _is_sized_by_range(node):
                     node.attrs = node.attrs | _BY_RANGE
             nodes.append(node)
         graph.nodes = nodes
@@ -69,8 +69,16 @@ def _is_built_in(rules: object) -> bool:
     return rules is None or isinstance(rules, BuiltIn) or type(rules) is object
 
 
-def _fits_int64(desc: TensorDesc) -> bool:
-    return prod(max(high, 1) for _, high in desc.shape_range) * (desc.dtype.aicpu_size or 1) <= INT64_MAX
+def _is_sized_by_range(node: Node) -> bool:
+    for tensor in node.outputs:
+        if tensor.extent:
+            return all(map(_fits_int64, node.outputs))
+    return False
+
+
+def _fits_int64(tensor: Tensor) -> bool:
+    desc = tensor.desc
+    return prod([high for _, high in desc.shape_range if high > 1]) * (desc.dtype.aicpu_size or 1) <= INT64_MAX
 
 
 def _mapped_nodes(whole: Node, mapped: Mapped, resolver: Resolver) -> list[Node]:

@@ -4,7 +4,7 @@ from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, NamedTuple
 
-from onnx import FunctionProto, GraphProto, NodeProto, OperatorSetIdProto
+from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, OperatorSetIdProto
 
 from aicpu_engine.errors import AicpuError, cannot_infer
 from aicpu_engine.formats.onnx.binary import parse_model
@@ -41,7 +41,7 @@ def read_onnx(file: IO[bytes], limits: Limits) -> Model:
 
 
 def _domain(name: str) -> str:
-    return text(name) or ONNX
+    return text(name) if name else ONNX
 
 
 def _opsets(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
@@ -62,6 +62,7 @@ class _Reader:
     def __init__(self, limits: Limits, functions: set[tuple[str, ...]]) -> None:
         self.op_count = 0
         self._limits, self._functions = limits, functions
+        self._attrs: dict[bytes, tuple[str, object]] = {}  # most repeat an earlier one, constants above all
 
     def graph(self, proto: GraphProto, name: str, frame: _Frame) -> Graph:
         if frame.depth > self._limits.max_nesting:
@@ -100,21 +101,20 @@ class _Reader:
         if self.op_count > self._limits.max_ops:
             raise self._limits.exceeded("max_ops", "the number of ops")
         later: dict[str, Tensor] = {}
-        made = []
+        protos, first = protos[:], len(graph.nodes)  # protobuf makes a list much faster than it iterates
         for index, proto in enumerate(protos):
-            op_type, domain, names = text(proto.op_type), _domain(proto.domain), list(proto.output)
-            node = Node(
-                graph, op_type, text(proto.name) or f"{op_type}_{index}", {}, domain, frame.opsets.get(domain, 0)
-            )
-            for name in names:
+            op_type, domain = text(proto.op_type), _domain(proto.domain)
+            name = text(proto.name) or f"{op_type}_{index}"
+            node = Node(graph, op_type, name, {}, domain, frame.opsets.get(domain, 0))
+            for name in proto.output[:]:
                 tensor = node.add_output(name=text(name))
                 tensor.declared = declared.get(name)
                 later.setdefault(name, tensor)
-            made.append((proto, node, names))
+            graph.nodes.append(node)
         later.pop("", None)
         scope = ChainMap(own, frame.scope, later)  # type: ignore[arg-type]
-        for proto, node, names in made:
-            for name in proto.input:
+        for proto, node in zip(protos, graph.nodes[first:], strict=True):
+            for name in proto.input[:]:
                 source = (own.get(name) or scope.get(name)) if name else None
                 if name and source is None:
                     node.missing = node.missing or f"nothing makes its input {quoted(text(name))}"
@@ -125,24 +125,30 @@ class _Reader:
                 and (key := _function_key(proto.domain, proto.op_type, proto.overload)) in self._functions
             ):
                 node.function = key
-            self._attrs(proto, node, frame, scope)
-            if "then_branch" in node.subgraphs:  # reported first, though files often list it last
-                node.subgraphs = {"then_branch": node.subgraphs["then_branch"], **node.subgraphs}
-            own.update(zip(names, node.outputs, strict=True))
-            graph.nodes.append(node)
+            for attr in proto.attribute[:]:
+                if attr.HasField("g"):
+                    self._subgraph(attr, node, frame._replace(scope=scope, depth=frame.depth + 1))
+                else:
+                    self._attr(attr, node)
+            for index, name in enumerate(proto.output[:]):
+                own[name] = node.outputs[index]
         return scope
 
-    def _attrs(self, proto: NodeProto, node: Node, frame: _Frame, scope: Scope) -> None:
-        for attr in proto.attribute:
-            name = text(attr.name)
-            if attr.HasField("g"):
-                if name not in node.subgraphs:
-                    inner = self.graph(
-                        attr.g, f"{node.name}/{name}", frame._replace(scope=scope, depth=frame.depth + 1)
-                    )
-                    node.subgraphs, inner.owner = {**node.subgraphs, name: inner}, node
-                continue
-            try:
-                node.attrs[name] = attr_value(attr)
-            except AicpuError as error:
-                node.error = node.error or cannot_infer(error.reason, "attrs", name)
+    def _subgraph(self, attr: AttributeProto, node: Node, frame: _Frame) -> None:
+        name = text(attr.name)
+        if name not in node.subgraphs:
+            inner = self.graph(attr.g, f"{node.name}/{name}", frame)
+            inner.owner = node
+            is_first = name == "then_branch"  # reported first, though files often list it last
+            node.subgraphs = {name: inner, **node.subgraphs} if is_first else {**node.subgraphs, name: inner}
+
+    def _attr(self, attr: AttributeProto, node: Node) -> None:
+        encoded = attr.SerializeToString()
+        try:
+            if encoded not in self._attrs:
+                self._attrs[encoded] = text(attr.name), attr_value(attr)
+        except AicpuError as error:
+            node.error = node.error or cannot_infer(error.reason, "attrs", text(attr.name))
+        else:
+            name, value = self._attrs[encoded]
+            node.attrs[name] = value
