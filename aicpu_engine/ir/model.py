@@ -1,6 +1,7 @@
 """A model, its graphs, their nodes, and the tensors between them."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -221,6 +222,5 @@ class Model(msgspec.Struct, eq=False):
     is_compiled: bool = False  # GE had chosen engines or assigned memory when it wrote the file
 
     def nodes(self) -> Iterator[Node]:
-        """Yield every node in file order, one graph after another."""
-        for graph in self.graphs:
-            yield from graph.nodes
+        """Return every node in file order, one graph after another."""
+        return chain.from_iterable(graph.nodes for graph in self.graphs)

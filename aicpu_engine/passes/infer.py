@@ -45,6 +45,11 @@ def _lost(value: Value) -> Value:
     return value.of_unknown_rank(dims.unbounded("carries a value that nothing makes"))
 
 
+def _question(node: Node, inputs: Inputs) -> object:
+    """All that a built-in rule's answer depends on."""
+    return node.type, node.domain, node.opset, len(node.outputs), *inputs, *node.attrs.items()
+
+
 class _Engine:
     def __init__(self, model: Model, context: PassContext) -> None:
         self._model, self._context = model, context
@@ -168,8 +173,9 @@ class _Engine:
         try:
             if node.error:
                 raise node.error
-            if lost := [tensor for tensor, value in zip(node.inputs, inputs, strict=False) if tensor and not value]:
-                raise cannot_infer(f"nothing makes its input {quoted(naming.label_of(lost[0]))} before it runs")
+            for tensor, value in zip(node.inputs, inputs, strict=False):
+                if tensor and not value:
+                    raise cannot_infer(f"nothing makes its input {quoted(naming.label_of(tensor))} before it runs")
             if not node.opset and not is_tensorflow:
                 raise cannot_infer(f"the model imports no opset of the domain {quoted(node.domain)}")
             values = self._by_checked_rule(node, inputs, called)
@@ -177,7 +183,7 @@ class _Engine:
                 values = framework_nodes.fit_outputs(node, values)
             if values is None:
                 values, self._notes[node] = self._declared.outputs_of(node)
-            if any(tensor.name for tensor in node.outputs[len(values) :]):
+            if len(node.outputs) > len(values) and any(tensor.name for tensor in node.outputs[len(values) :]):
                 raise cannot_infer(f"it has {len(node.outputs)} outputs, but gives {len(values)}")
             self._check_ranks(values)
             return values
@@ -227,6 +233,12 @@ class _Engine:
 
     def _by_checked_rule(self, node: Node, inputs: Inputs, called: set[Graph]) -> list[Value] | None:
         """A subgraph may be meant for some values only, so what it requires is not held against the model."""
+        if (
+            self._model.format == "onnx"
+            and not node.subgraphs
+            and (known := self._answers.get(_question(node, inputs)))
+        ):
+            return known
         if self._depth or not self._symbols.input_atoms:
             return self._by_rule(node, inputs, called)
         with collecting() as requirements:
@@ -267,12 +279,10 @@ class _Engine:
                 return found[0]
         if node.domain == GE and not registry._has_built_ins():
             return None
-        if node.subgraphs or node.domain == GE or not inputs:
+        if node.subgraphs or node.domain == GE:
             return built_in_outputs(node.domain, node.type, inputs, context)
-        key = (node.type, node.domain, node.opset, len(node.outputs), *inputs, *node.attrs.items())
-        if (values := self._answers.get(key)) is None:
-            newest = dims.newest_variable.id
-            values = built_in_outputs(node.domain, node.type, inputs, context)
-            if values and newest == dims.newest_variable.id:
-                self._answers[key] = values
+        newest = dims.newest_variable.id
+        values = built_in_outputs(node.domain, node.type, inputs, context)
+        if values and newest == dims.newest_variable.id:
+            self._answers[_question(node, inputs)] = values
         return values

@@ -59,7 +59,7 @@ def size_node(node: Node, model: Model, options: Options) -> OpResult | Refusal:
         if options.require_bounds and node.missing:
             raise damage_error(node.missing)
         result = size_one(op, options, node.resolution)
-        if any(tensor.extent or tensor.lacks_shape for tensor in node.outputs) or node.recorded.vector:
+        if _says_more_than_descriptors(node):
             _apply_inference(node, op, result, model, options)
         if options.require_bounds and role_of(node) is not Role.SINK:  # a sink's outputs take no memory
             check_bounds(result)
@@ -70,6 +70,13 @@ def size_node(node: Node, model: Model, options: Options) -> OpResult | Refusal:
     if options.explain and _rests_on_unconfirmed_rule(node, model):
         _mark_unconfirmed(result)
     return result
+
+
+def _says_more_than_descriptors(node: Node) -> bool:
+    for tensor in node.outputs:
+        if tensor.extent or tensor.lacks_shape:
+            return True
+    return bool(node.recorded.vector)
 
 
 def _mark_unconfirmed(result: OpResult) -> None:
