@@ -4,7 +4,7 @@ from math import prod
 
 from msgspec.structs import replace
 
-from aicpu_engine.descriptors import INT64_MAX, OpDesc, TensorDesc
+from aicpu_engine.descriptors import INT64_MAX, OpDesc
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.ir.editing import disconnect
 from aicpu_engine.ir.model import GE, Model, Node, Resolution, Tensor

@@ -1,6 +1,8 @@
 """What an op requires of dims that vary, where their intervals cannot tell whether it holds."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -28,13 +30,13 @@ def require(first: "Dim", relation: Relation, second: "Dim", words: str) -> None
         _collected.items.setdefault(Requirement(first, relation, second), words)
 
 
-class collecting:  # noqa: N801
+@contextmanager
+def collecting() -> Iterator[dict[Requirement, str]]:
     """Gather what is required within the block. A rule that tries alternatives uses this to drop theirs."""
-
-    def __enter__(self) -> dict[Requirement, str]:
-        items: dict[Requirement, str] = {}
-        self._outer, _collected.items = _collected.items, items
-        return items
-
-    def __exit__(self, *_: object) -> None:
-        _collected.items = self._outer
+    outer = _collected.items
+    items: dict[Requirement, str] = {}
+    _collected.items = items
+    try:
+        yield items
+    finally:
+        _collected.items = outer
