@@ -36,5 +36,5 @@ def figures() -> Iterator[Figure]:
     if (path := SAMPLES / "exports/smollm2_kv_legacy.onnx.gz").exists():
         data = gzip.decompress(path.read_bytes())
         ours = timed(partial(size_file, data, dim="batch=1~4,seq=1~128,past=0~512,total=1~640"))
-        theirs = timed(lambda: onnx.shape_inference.infer_shapes(onnx.load_from_string(data), data_prop=True))
+        theirs = timed(partial(onnx.shape_inference.infer_shapes, onnx.load_from_string(data), data_prop=True))
         yield ratio("size_file of smollm2_kv_legacy / ONNX's infer_shapes", ours, theirs, 7, at_most=6)
