@@ -4,6 +4,8 @@ import onnx
 import pytest
 
 from aicpu_engine import AicpuError, plan_memory
+from aicpu_engine.pipeline import plan
+from aicpu_engine.pipeline.prepare import prepare
 from tests.onnx_models import outputs_of, parse, report_of
 from tests.support import EXAMPLES, codes, golden, run
 
@@ -129,3 +131,13 @@ def test_an_op_that_needs_a_length_of_five(node):
     assert report_of(model, dim="n=3~4").summary.refused == 1
     assert [warning.code for warning in report_of(model, dim="n=4~9").warnings] == ["RUNS_IN_PART"]
     assert not report_of(model, dim="n=5~9").warnings
+
+
+def test_fit_infers_the_model_only_twice(monkeypatch):
+    calls = []
+    monkeypatch.setattr(plan, "prepare", lambda *args: calls.append(args) or prepare(*args))
+    model = parse("g (float[N,3,32,32] x, float[8,3,3,3] w) => (y) { c = Conv(x, w) y = NonZero(c) }")
+    value = plan_memory(model.SerializeToString(), device="1GiB", fit="N").fit.value
+    assert len(calls) == 2
+    fits = [plan_memory(model.SerializeToString(), device="1GiB", dim={"N": n}).device.fits for n in (value, value + 1)]
+    assert fits == [True, False]
