@@ -49,11 +49,12 @@ def setting_names(setting: str) -> str:
 
 class Limits(msgspec.Struct, frozen=True):
     max_body: int = 64 * 2**20
-    max_upload: int = 512 * 2**20
+    max_upload: int = 4 * 2**30
     max_unzipped: int = 512 * 2**20
     max_ops: int = 250_000
     max_rank: int = 256
     max_nesting: int = 64
+    max_loaded: int = 512 * 2**20
 
     @classmethod
     def load(cls, **given: int | str | None) -> "Limits":

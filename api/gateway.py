@@ -62,7 +62,9 @@ class Gateway:
             answer = await endpoint(Request(scope, receive)) if endpoint else self._app
             await answer(scope, receive, send_with_id)
         except AicpuError as error:
-            failure = error
+            # Its traceback and this frame would form a cycle that keeps the body until a full collection.
+            failure = error.with_traceback(None)
+            failure.__context__ = failure.__cause__ = None
         except ClientDisconnect:
             status = _CLIENT_GONE
         except asyncio.CancelledError:  # the shutdown timeout has passed

@@ -1,134 +1,167 @@
-"""Receiving a body within its limit, and working on it without holding up other requests."""
+"""Choosing where a request is worked on: the event loop if that is sure to be brief, or a process that can be ended."""
 
 import asyncio
-import io
-import tempfile
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import IO, TypeVar
-from weakref import WeakKeyDictionary
+import os
+import zlib
+from contextlib import suppress
+from typing import IO, Literal
 
+import anyio
+import cloudpickle  # type: ignore[import-untyped]
+from anyio import to_process
+from msgspec.structs import asdict
 from starlette.requests import ClientDisconnect, Request
-from starlette.types import Message
 
+from aicpu_engine.api import job_process, tasks
+from aicpu_engine.api.bodies import Bodies, Queue
+from aicpu_engine.api.job_process import Job, Setup, Task
+from aicpu_engine.api.program_ops import ProgramOps
 from aicpu_engine.api.settings import Settings
+from aicpu_engine.api.tasks import Answer
+from aicpu_engine.descriptors import OpDesc
 from aicpu_engine.errors import AicpuError, ErrorCode
-from aicpu_engine.formats.input_files import GZIP_MAGIC, open_input, peek
+from aicpu_engine.formats.descriptor_json import read_usual_batch
+from aicpu_engine.formats.input_files import GZIP_MAGIC
 from aicpu_engine.limits import setting_names
+from aicpu_engine.pipeline.batch import batch_json
+from aicpu_engine.pipeline.options import Options
 
-T = TypeVar("T")
+# What the event loop takes on itself: some milliseconds of work, whatever the body holds.
+_INLINE_OP_BYTES = 32 * 2**10
+_INLINE_BATCH_BYTES = 2 * 2**10
+_INLINE_WELL_FORMED_BYTES = 512 * 2**10
+_INLINE_OUTPUTS = 2000
 
-_INLINE = 32 * 2**10  # descriptors up to this size take about as long as a hand-over to a thread
-_SMALL = 2**20  # a larger body waits on disk, so waiting requests hold little memory
+_SMALL_GZIP_BYTES = 32 * 2**10  # text dumps shrink some fortyfold
 
-_SPOOLED_BODIES = 4  # together they take at most this many times the largest allowed
+# Each lane has turns of its own, so a request never waits for one of a slower kind.
+Lane = Literal["inline", "plain", "small", "large"]
 
 
 class Jobs:
-    """Large bodies have threads of their own, so small ones never queue behind them."""
-
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._small = asyncio.Semaphore(settings.max_jobs)
-        self._large = asyncio.Semaphore(settings.max_jobs)
-        self._admitted = {self._small: 0, self._large: 0}
-        self._spools: WeakKeyDictionary[IO[bytes], int] = WeakKeyDictionary()  # the size of each body on disk
+        self._bodies = Bodies(settings)
+        self._program_ops = ProgramOps()
+        turns: dict[Lane, int] = {"inline": 1, "plain": 1, "small": settings.max_jobs, "large": settings.max_jobs}
+        self._turns = {lane: asyncio.Semaphore(count) for lane, count in turns.items()}
+        self._queues = {lane: Queue(settings) for lane in turns}
+        self._processes = anyio.CapacityLimiter(sum(turns.values()))
+        self._starting = asyncio.Lock()
 
-    async def on_json(self, request: Request, work: Callable[[bytes], T]) -> T:
-        """Run `work` on a body of descriptors."""
-        body = await self._receive(request, "max_body")
-        if isinstance(body, bytes) and len(body) <= _INLINE and not body.startswith(GZIP_MAGIC):
-            return work(body)
-        return await self._in_thread(body, lambda file: work(self._unzipped(file)))
+    async def on_one_op(self, request: Request, options: Options) -> Answer:
+        body = await self._bodies.receive(request, "max_body")
+        if isinstance(body, bytes) and len(body) <= _INLINE_OP_BYTES and _is_plain(options):
+            if body.startswith(GZIP_MAGIC):
+                limits = options.limits
+                body = _inflated(body, min(_INLINE_OP_BYTES, limits.max_body, limits.max_unzipped))
+            if not body.startswith(GZIP_MAGIC):
+                return tasks.size_one_op(body, options)
+        return await self._on_json(request, body, tasks.size_one_op, options)
 
-    async def on_file(self, request: Request, work: Callable[[IO[bytes]], T]) -> T:
-        """Run `work` on an uploaded file."""
-        return await self._in_thread(await self._receive(request, "max_upload"), work)
+    async def on_batch(self, request: Request, options: Options) -> Answer:
+        body = await self._bodies.receive(request, "max_body")
+        if isinstance(body, bytes) and _is_plain(options) and not body.startswith(GZIP_MAGIC):
+            if len(body) <= _INLINE_BATCH_BYTES:
+                return tasks.size_many_ops(body, options)
+            if len(body) <= _INLINE_WELL_FORMED_BYTES:
+                with self._queues["inline"].place():
+                    async with self._turns["inline"]:
+                        await asyncio.sleep(0)  # other requests get a turn between any two batches
+                        if answer := _brief_batch(body, options):
+                            return answer
+        return await self._on_json(request, body, tasks.size_many_ops, options)
 
-    def _unzipped(self, file: IO[bytes]) -> bytes:
-        limits = self._settings.limits
-        with open_input(file, limits) as content:
-            if content.seek(0, io.SEEK_END) > limits.max_body:
-                raise limits.exceeded("max_body", "the body's size in bytes after gunzip")
-            content.seek(0)
-            return content.read()
+    async def on_file(self, request: Request, task: Task, options: Options, *arguments: object) -> Answer:
+        """Run `task(file, options, *arguments)`, a function of `tasks`, on the uploaded file."""
+        body = await self._bodies.receive(request, "max_upload")
+        return await self._run(request, _lane(body), body, task, options, *arguments)
 
-    async def _receive(self, request: Request, setting: str) -> bytes | IO[bytes]:
-        limits = self._settings.limits
-        limit = getattr(limits, setting)
-        for name, value in request.scope["headers"]:
-            if name == b"content-length" and value.isdigit() and int(value) > limit:
-                raise limits.exceeded(setting, f"the body's size in bytes, {int(value)},")
-        chunks: list[bytes] = []
-        spool: IO[bytes] | None = None
-        size, more = 0, True
+    async def without_body(self, request: Request, task: Task, options: Options, *arguments: object) -> Answer:
+        """Run a task that reads no input but may call a plugin. The file that it gets is empty."""
+        return await self._run(request, "small", b"", task, options, *arguments)
+
+    async def _on_json(self, request: Request, body: bytes | IO[bytes], task: Task, options: Options) -> Answer:
+        lane = _lane(body)
+        if lane == "small" and _is_plain(options):
+            lane = "plain"
+        return await self._run(request, lane, body, job_process.on_json, options, task)
+
+    async def _run(
+        self, request: Request, lane: Lane, body: bytes | IO[bytes], task: Task, options: Options, *arguments: object
+    ) -> Answer:
+        fields = asdict(options)
+        del fields["installation"]
+        job = Job(task, body if isinstance(body, bytes) else body.name, cloudpickle.dumps((fields, arguments)))
+        scope, outcome = anyio.CancelScope(), None
+        watcher = asyncio.create_task(_cancel_on_disconnect(request, scope))
         try:
-            while more:
-                message = await (self._next_part(request) if spool else request.receive())
-                if message["type"] != "http.request":
-                    raise ClientDisconnect
-                chunks.append(message.get("body", b""))
-                size, more = size + len(chunks[-1]), message.get("more_body", False)
-                if size > limit:
-                    raise limits.exceeded(setting, "the body's size in bytes")
-                if size > _SMALL:
-                    spool = spool or tempfile.TemporaryFile()  # noqa: SIM115
-                    self._reserve(spool, size)
-                    spool.writelines(chunks)
-                    chunks.clear()
-        except BaseException as error:
-            if spool:
-                spool.close()
-            if isinstance(error, OSError):
-                raise AicpuError(ErrorCode.BUSY, f"the body cannot be stored in TMPDIR: {error.strerror}") from None
-            raise
-        return spool or b"".join(chunks)
+            with self._queues[lane].place(), scope:
+                async with self._turns[lane]:
+                    outcome = await self._in_process(job)
+        finally:
+            watcher.cancel()
+            if not isinstance(body, bytes):
+                await self._bodies.discard(body)
+        if isinstance(outcome, Answer):
+            return outcome
+        if isinstance(outcome, str):
+            raise RuntimeError(f"a job failed:\n{outcome}")
+        raise outcome or ClientDisconnect
 
-    async def _next_part(self, request: Request) -> Message:
-        """A sender that stalls must not keep its room on disk."""
+    async def _in_process(self, job: Job) -> Answer | AicpuError | str:
+        setup = Setup(os.getpid(), self._settings, self._program_ops.packed())
         try:
-            return await asyncio.wait_for(request.receive(), self._settings.body_timeout)
-        except asyncio.TimeoutError:
-            reason = f"the body stopped arriving; send it again, or raise {setting_names('body_timeout')}"
-            raise AicpuError(ErrorCode.TIMEOUT, reason) from None
+            with self._program_ops.main_file_hidden():
+                await self._have_idle_process()
+                with anyio.move_on_after(self._settings.job_timeout):
+                    return await to_process.run_sync(
+                        job_process.run, setup, job, cancellable=True, limiter=self._processes
+                    )
+        except anyio.BrokenWorkerProcess:
+            reason = "the process that worked on this request died; it may have run out of memory, or a plugin crashed"
+            return AicpuError(ErrorCode.INTERNAL_ERROR, reason)
+        limit = f"the limit of {self._settings.job_timeout} s; raise it with {setting_names('job_timeout')}"
+        return AicpuError(ErrorCode.JOB_TIMEOUT, f"the work was ended, as it took longer than {limit}")
 
-    def _reserve(self, spool: IO[bytes], size: int) -> None:
-        self._spools[spool] = size
-        limits = self._settings.limits
-        room = _SPOOLED_BODIES * max(limits.max_body, limits.max_upload)
-        if sum(size for file, size in self._spools.items() if not file.closed) > room:
-            raise AicpuError(
-                ErrorCode.BUSY, f"too many large bodies are waiting; try again, or raise {setting_names('max_upload')}"
-            )
-
-    async def _in_thread(self, body: bytes | IO[bytes], work: Callable[[IO[bytes]], T]) -> T:
-        with io.BytesIO(body) if isinstance(body, bytes) else body as file:
-            # Text dumps shrink some fortyfold, so a gzipped body is small only if it is tiny.
-            small = isinstance(body, bytes) and len(body) <= (_INLINE if peek(file, 2) == GZIP_MAGIC else _SMALL)
-            pool = self._small if small else self._large
-            if self._admitted[pool] >= self._settings.max_jobs + self._settings.max_waiting:
-                names = setting_names("max_waiting")
-                raise AicpuError(ErrorCode.BUSY, f"too many requests are waiting; try again, or raise {names}")
-            self._admitted[pool] += 1
-            try:
-                file.seek(0)
-                async with pool:
-                    return await asyncio.wrap_future(_start(work, file))
-            finally:
-                self._admitted[pool] -= 1
+    async def _have_idle_process(self) -> None:
+        """anyio loses a process whose start is cancelled, so the start is a step of its own that cannot be."""
+        async with self._starting:
+            with anyio.CancelScope(shield=True), suppress(anyio.BrokenWorkerProcess):  # an idle one may just have died
+                await to_process.run_sync(os.getpid, limiter=self._processes)
 
 
-def _start(work: Callable[[IO[bytes]], T], file: IO[bytes]) -> "Future[T]":
-    """Work in a daemon thread. An executor's thread would hold up the exit past the shutdown timeout."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
+async def _cancel_on_disconnect(request: Request, scope: anyio.CancelScope) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    scope.cancel()
 
-    def run() -> None:
-        try:
-            future.set_result(work(file))
-        except BaseException as error:
-            future.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
-    return future
+def _is_plain(options: Options) -> bool:
+    """Whether descriptors need only arithmetic: no shape rule, no plugin and no chip's tables."""
+    return not (options.resolve or options.target.soc_version)
+
+
+def _lane(body: bytes | IO[bytes]) -> Lane:
+    is_small = isinstance(body, bytes) and (len(body) <= _SMALL_GZIP_BYTES or not body.startswith(GZIP_MAGIC))
+    return "small" if is_small else "large"
+
+
+def _inflated(body: bytes, limit: int) -> bytes:
+    """Return the content of a gzipped body, or the body itself unless it is one sound stream within the limit."""
+    stream = zlib.decompressobj(16 + zlib.MAX_WBITS)
+    with suppress(zlib.error):
+        content = stream.decompress(body, limit)
+        if stream.eof and not stream.unused_data and not content.startswith(GZIP_MAGIC):
+            return content
+    return body
+
+
+def _brief_batch(body: bytes, options: Options) -> Answer | None:
+    """Size a batch if it is well formed and has few outputs."""
+    batch = read_usual_batch(body, options.limits)
+    if batch is None or len(batch.ops) > _INLINE_OUTPUTS:
+        return None
+    if sum([len(op.outputs or ()) for op in batch.ops if isinstance(op, OpDesc)]) > _INLINE_OUTPUTS:
+        return None
+    return Answer(*batch_json(batch, options))

@@ -80,10 +80,12 @@ _ERRORS = {
     408: ("The body stopped arriving.", ErrorCode.TIMEOUT, "the body stopped arriving"),
     413: ("The input passes a limit.", ErrorCode.TOO_LARGE, "the number of ops is over the limit of 250000"),
     422: ("The input or an option is wrong, or GE refuses the op.", ErrorCode.INVALID_DESCRIPTOR, "expected a list"),
-    500: ("A fault in the service. Its log has the cause.", ErrorCode.INTERNAL_ERROR, "a fault in the service"),
-    503: ("Too many large requests are waiting.", ErrorCode.BUSY, "too many requests are waiting"),
+    500: ("A fault in the service, or the job's process died.", ErrorCode.INTERNAL_ERROR, "a fault in the service"),
+    503: ("Too many requests are waiting.", ErrorCode.BUSY, "too many requests are waiting"),
+    504: ("The work passed its deadline and was ended.", ErrorCode.JOB_TIMEOUT, "the work was ended"),
 }
-_BODY_ERRORS = (408, 413, 422, 500, 503)
+_JOB_ERRORS = (500, 503, 504)
+_BODY_ERRORS = (408, 413, 422, *_JOB_ERRORS)
 
 
 def _content(media_type: str, schema: Schema, example: object) -> Schema:
@@ -109,8 +111,8 @@ _ROUTES: Mapping[str, _Route] = {
     "/v1/memory": _Route(Plan, plan_source(_FILE, _OPTIONS, Question()), _UPLOAD, query.MEMORY),
     "/v1/dtypes": _Route(list[DtypeInfo], [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]),
     "/v1/devices": _Route(Devices, Devices(DEVICES.devices[:1])),
-    "/v1/ops": _Route(OpListing, OpListing([_WHERE_RULE])),
-    "/v1/ops/{op_type}": _Route(OpRule, _WHERE_RULE, errors=(401, 404)),
+    "/v1/ops": _Route(OpListing, OpListing([_WHERE_RULE]), errors=(401, *_JOB_ERRORS)),
+    "/v1/ops/{op_type}": _Route(OpRule, _WHERE_RULE, errors=(401, 404, *_JOB_ERRORS)),
     "/v1/vendors": _Route(trace.Vendors, trace.vendors(_NO_TREE)),
     "/v1/kernels": _Route(trace.Listing, trace.listing(_NO_TREE)),
     "/v1/kernels/{op_type}": _Route(trace.Trace, trace.trace(_NO_TREE, "Where"), errors=(401, 404)),

@@ -1,5 +1,6 @@
 """JSON answers, and errors as RFC 9457 problems."""
 
+import asyncio
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -7,6 +8,7 @@ import msgspec
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import quoted
@@ -19,11 +21,14 @@ _STATUSES: dict[str, int] = {
     ErrorCode.TOO_LARGE: 413,
     ErrorCode.INTERNAL_ERROR: 500,
     ErrorCode.BUSY: 503,
+    ErrorCode.JOB_TIMEOUT: 504,
 }
 _HEADERS: dict[str, dict[str, str]] = {
     ErrorCode.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
+    ErrorCode.TIMEOUT: {"Connection": "close"},
     ErrorCode.BUSY: {"Retry-After": "1"},
 }
+_SLICE = 2**20
 _encode = msgspec.json.Encoder().encode
 
 
@@ -41,6 +46,21 @@ class Problem(msgspec.Struct):
 
 def json_response(value: object) -> Response:
     return Response(_encode(value), media_type="application/json")
+
+
+class _LargeResponse(Response):
+    """Sent in slices, since copying it whole, or encrypting it, would hold up the event loop."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        for start in range(0, len(self.body), _SLICE):
+            await send({"type": "http.response.body", "body": self.body[start : start + _SLICE], "more_body": True})
+            await asyncio.sleep(0)
+        await send({"type": "http.response.body"})
+
+
+def encoded_response(content: bytes) -> Response:
+    return (_LargeResponse if len(content) > _SLICE else Response)(content, media_type="application/json")
 
 
 def error_problem(error: AicpuError) -> Response:

@@ -9,17 +9,17 @@ import signal
 import socket
 import ssl
 import stat
-import sys
-import tempfile
 import threading
 import warnings
-from contextlib import ExitStack, suppress
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager, suppress
 
 import uvicorn
 from fastapi import FastAPI
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.supervisors import Multiprocess
 
+from aicpu_engine.api import scratch
 from aicpu_engine.api.application import create_app
 from aicpu_engine.api.logs import log, logging_config
 from aicpu_engine.api.settings import Settings
@@ -58,11 +58,11 @@ def serve(settings: Settings) -> None:
             ws="none",
             timeout_keep_alive=75,
             timeout_graceful_shutdown=settings.shutdown_timeout,
-            timeout_worker_healthcheck=60,  # parsing a large model can hold the interpreter for seconds
+            timeout_worker_healthcheck=60,  # a worker on a busy machine is slow, not dead
         )
         _announce(settings, listener)
         if settings.workers > 1:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(tempfile.TemporaryDirectory("-metrics"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(scratch.metrics_folder())
             Multiprocess(config, sockets=[listener]).run()
             return
         server = uvicorn.Server(config)
@@ -77,10 +77,18 @@ def worker_app() -> FastAPI:
         app = create_app()
     gc.freeze()  # start-up's objects live for good, and a batch makes many short-lived ones with no cycles
     gc.set_threshold(50_000)
-    sys.setswitchinterval(0.001)  # the event loop gets its turn soon while a thread works on a large body
     if supervisor := multiprocessing.parent_process():
         threading.Thread(target=_stop_with, args=(supervisor,), daemon=True).start()
+        app.router.lifespan_context = _sharing_metrics_folder
     return app
+
+
+@asynccontextmanager
+async def _sharing_metrics_folder(_: FastAPI) -> AsyncIterator[None]:
+    """If the supervisor was killed, the last worker to stop removes the folder."""
+    with scratch.in_use(os.environ["PROMETHEUS_MULTIPROC_DIR"]):
+        yield
+    scratch.remove_abandoned()
 
 
 def _stop_with(supervisor: multiprocessing.process.BaseProcess) -> None:

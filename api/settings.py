@@ -31,6 +31,7 @@ class Settings(msgspec.Struct, frozen=True):
     max_waiting: Annotated[int, msgspec.Meta(ge=0)] = 128
     shutdown_timeout: Annotated[int, msgspec.Meta(ge=1)] = 30
     body_timeout: Annotated[int, msgspec.Meta(ge=1)] = 30
+    job_timeout: Annotated[int, msgspec.Meta(ge=1)] = 120
 
     def install(self) -> Installation:
         """Load the OPP tree and the plugins, all now: no request may cause code to be imported."""
@@ -69,5 +70,6 @@ _EXPECTED = {
     "access_log": "true or false",
     "shutdown_timeout": "1 or more seconds",
     "body_timeout": "1 or more seconds",
+    "job_timeout": "1 or more seconds",
     "max_waiting": "a number from 0 up",
 }

@@ -26,9 +26,11 @@ Each flag is also a variable: --max-body is AICPU_ENGINE_MAX_BODY. Set AICPU_ENG
 @click.option("--log-format", metavar="text|json", help="Form of the log lines [default: text].")
 @click.option("--access-log/--no-access-log", default=None, help="Log each request [default: on].")
 @click.option("--shutdown-timeout", metavar="SECONDS", help="Time that requests get after SIGTERM [default: 30].")
-@click.option("--body-timeout", metavar="SECONDS", help="Longest pause in a large body [default: 30].")
-@click.option("--max-jobs", metavar="N", help="Large requests that a worker handles at once [default: 2].")
-@click.option("--max-waiting", metavar="N", help="Large requests that may wait their turn [default: 128].")
+@click.option("--body-timeout", metavar="SECONDS", help="Time for each MiB of a body to arrive [default: 30].")
+@click.option("--job-timeout", metavar="SECONDS", help="Longest work on one request [default: 120].")
+@click.option("--max-jobs", metavar="N", help="Jobs of each size that a worker runs at once [default: 2].")
+@click.option("--max-waiting", metavar="N", help="Requests that may wait their turn [default: 128].")
+@click.option("--max-loaded", metavar="SIZE", help="Most of an upload to read, weights aside [default: 512MiB].")
 @installation_options
 @limit_options("max_body", "max_upload", *FILE_LIMITS)
 def serve(**flags: str | bool | tuple[str, ...] | None) -> None:

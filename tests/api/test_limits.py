@@ -1,6 +1,5 @@
 """Limits, against a server whose memory is capped."""
 
-import asyncio
 import gzip
 import itertools
 import json
@@ -8,12 +7,9 @@ import sys
 import threading
 
 import pytest
-from starlette.requests import Request
 
-from aicpu_engine import AicpuError, size_file
-from aicpu_engine.api.jobs import Jobs
-from aicpu_engine.api.settings import Settings
-from aicpu_engine.limits import Limits, parse_size
+from aicpu_engine import size_file
+from aicpu_engine.limits import parse_size
 from tests.support import encode, op, run, serving
 
 BOMB = gzip.compress(b" " * 2**24, 6) * 128  # 2 GiB, in about 2 MB
@@ -49,6 +45,7 @@ def nested(depth):
         pytest.param("/v1/size/file", itertools.repeat(b" " * 2**20, 5), 413, "MAX_UPLOAD", id="upload"),
         pytest.param("/v1/size/file", BOMB, 413, "MAX_UNZIPPED", id="gzip-bomb"),
         pytest.param("/v1/size", gzip.compress(b" " * 2**22), 413, "MAX_BODY", id="gzipped-body"),
+        pytest.param("/v1/size/batch", BOMB, 413, "MAX_BODY", id="gzipped-batch-stops-at-the-lower-limit"),
         pytest.param("/v1/size/batch", encode([op()] * 4), 413, "MAX_OPS", id="ops"),
         pytest.param("/v1/size/batch", encode([1] * 4), 413, "MAX_OPS", id="malformed-ops"),
         pytest.param("/v1/size/file", b"\n".join([encode(op())] * 4), 413, "MAX_OPS", id="lines"),
@@ -81,33 +78,6 @@ def test_the_command_and_library_have_the_limits():
 )
 def test_sizes(text, size):
     assert parse_size(text) == size
-
-
-def test_large_jobs_are_bounded_and_hold_up_no_small_one():
-    jobs, release, running = Jobs(Settings(Limits(), max_jobs=2, max_waiting=1)), threading.Event(), []
-
-    def request(size):
-        async def receive():
-            return {"type": "http.request", "body": b" " * size}
-
-        return Request({"type": "http", "headers": []}, receive)
-
-    def block(file):
-        running.append(file)
-        return release.wait(30)
-
-    async def scenario():
-        large = [asyncio.ensure_future(jobs.on_file(request(2**21), block)) for _ in range(3)]
-        while len(running) < 2:
-            await asyncio.sleep(0.01)
-        with pytest.raises(AicpuError, match="--max-waiting"):
-            await jobs.on_file(request(2**21), block)
-        assert await jobs.on_json(request(2**17), len) == 2**17
-        assert len(running) == 2
-        release.set()
-        assert await asyncio.gather(*large) == [True] * 3
-
-    asyncio.run(scenario())
 
 
 def test_probes_are_answered_while_a_large_batch_is_worked_on(service):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import socket
 import ssl
 import subprocess
@@ -149,9 +150,21 @@ def start_upload(service, sent):
     return client
 
 
-def test_a_stalled_upload_gives_up_its_room():
-    with serving("--body-timeout", 1) as service, start_upload(service, 2_000_000) as client:
+@pytest.mark.parametrize("sent", [0, 10, 900_000, 2_000_000])
+def test_a_stalled_upload_gives_up_its_room(sent):
+    with serving("--body-timeout", 1) as service, start_upload(service, sent) as client:
         assert client.recv(100).startswith(b"HTTP/1.1 408")
+
+
+def test_stalled_bodies_are_limited_and_keep_no_single_op_out():
+    with serving("--max-jobs", 1, "--max-waiting", 0) as service:
+        batch = b"[]".ljust(900_000)
+        with start_upload(service, 900_000) as first, start_upload(service, 900_000) as second:
+            refused, *_ = select.select([first, second], [], [], 60)[0]
+            assert refused.recv(100).startswith(b"HTTP/1.1 503")
+            assert "--max-waiting" in service.post("/v1/size/batch", content=batch).text
+            assert service.post("/v1/size", json=op()).is_success
+        wait_for(lambda: service.post("/v1/size/batch", content=batch).is_success)
 
 
 def test_past_the_shutdown_timeout_the_answer_is_a_problem():
@@ -169,6 +182,7 @@ def test_workers_stop_with_a_killed_supervisor(tmp_path):
         wait_for(lambda: service.log().count("Finished server process") == 2)
         with socket.socket() as probe:
             wait_for(lambda: probe.connect_ex(("127.0.0.1", service.port)) != 0)
+        wait_for(lambda: not any(tmp_path.iterdir()))
 
 
 def test_a_blank_token_stops_the_start():

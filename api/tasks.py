@@ -1,0 +1,58 @@
+"""What each route computes. A task takes the body and the options, and can run in a job process."""
+
+from typing import IO, NamedTuple
+
+import msgspec
+
+from aicpu_engine.errors import SeveralOpsError
+from aicpu_engine.formats.descriptor_json import read_batch, read_one
+from aicpu_engine.pipeline import op_listing
+from aicpu_engine.pipeline.batch import batch_json, size_descriptor
+from aicpu_engine.pipeline.options import Options
+from aicpu_engine.pipeline.plan import Question, plan_source
+from aicpu_engine.pipeline.size import size_source
+from aicpu_engine.pipeline.tally import Tally
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Answer(NamedTuple):
+    """The JSON to send, and the ops to count in the metrics."""
+
+    content: bytes
+    tally: Tally | None = None
+
+
+def size_one_op(body: bytes, options: Options) -> Answer:
+    try:
+        return Answer(_encode(size_descriptor(read_one(body, options.limits), options)))
+    except SeveralOpsError as error:
+        raise _with_advice(error, "use /v1/size/batch for several ops, or /v1/size/file for a file") from None
+
+
+def size_many_ops(body: bytes, options: Options) -> Answer:
+    try:
+        return Answer(*batch_json(read_batch(body, options.limits), options))
+    except SeveralOpsError as error:
+        raise _with_advice(error, "send JSON Lines to /v1/size/file") from None
+
+
+def size_a_file(file: IO[bytes], options: Options) -> Answer:
+    report = size_source(file, options)
+    return Answer(_encode(report), Tally(report.results))
+
+
+def plan_memory(file: IO[bytes], options: Options, question: Question) -> Answer:
+    return Answer(_encode(plan_source(file, options, question)))
+
+
+def list_ops(_: IO[bytes], options: Options) -> Answer:
+    return Answer(_encode(op_listing.list_ops(options.installation.resolver.registry)))
+
+
+def describe_op(_: IO[bytes], options: Options, op_type: str) -> Answer:
+    return Answer(_encode(op_listing.find_op(op_type, options.installation.resolver.registry)))
+
+
+def _with_advice(error: SeveralOpsError, advice: str) -> SeveralOpsError:
+    return SeveralOpsError(f"{error.reason}; {advice}", error.path, error.source)
