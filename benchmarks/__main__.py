@@ -5,7 +5,7 @@ import platform
 import sys
 from importlib import import_module
 
-GROUPS = ("library", "graphs", "resolving", "models", "planning", "estimates", "service", "load")
+GROUPS = ("library", "graphs", "resolving", "models", "planning", "estimates", "growth", "service", "load")
 
 
 def main(names: list[str]) -> int:

@@ -1,5 +1,6 @@
 """Our own descriptors: one, a list, `{"ops": [...]}` or JSON Lines."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import msgspec
 
 from aicpu_engine.descriptors import USUAL_NESTING, USUAL_RANK, OpDesc, invalid, parse_op
 from aicpu_engine.errors import AicpuError, KeyPath, SeveralOpsError
-from aicpu_engine.formats.json_text import check_nesting, check_ranks, parse_values, to_text
+from aicpu_engine.formats.json_text import COUNTED_FIRST, check_nesting, check_ranks, parse_values, to_text
 from aicpu_engine.ir.batch import Batch
 from aicpu_engine.ir.model import Location
 from aicpu_engine.limits import Limits
@@ -54,8 +55,29 @@ def read_one(data: bytes, limits: Limits) -> OpDesc:
     return _checked_op(value, limits)
 
 
+def _is_list_within_limit(data: bytes, limits: Limits) -> bool:
+    """Whether this is a list of objects, whose members are skipped. Raises AicpuError at the first one too many."""
+    numbers = itertools.count(1)
+
+    class Counted(msgspec.Struct, gc=False):
+        def __post_init__(self) -> None:
+            if next(numbers) > limits.max_ops:
+                raise limits.exceeded("max_ops", "the number of ops")
+
+    class Wrapped(msgspec.Struct, forbid_unknown_fields=True):
+        ops: list[Counted]
+
+    try:
+        msgspec.json.decode(data, type=Wrapped | list[Counted])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return False
+    return True
+
+
 def read_usual_batch(data: bytes, limits: Limits) -> Batch | None:
     """Read a batch in which every op is well formed, or return None."""
+    if len(data) > COUNTED_FIRST and not _is_list_within_limit(data, limits):
+        return None
     decoded = _decode_usual(_MANY, data, limits)
     if decoded is None:
         return None
@@ -98,9 +120,18 @@ def _checked_op(value: Any, limits: Limits) -> OpDesc:
     return parse_op(value)
 
 
+def _usual_op(value: Any, limits: Limits) -> OpDesc | None:
+    """Writing a value out and decoding it is several times faster than checking it in Python."""
+    try:
+        data = msgspec.json.encode(value)
+    except (UnicodeEncodeError, RecursionError):
+        return None
+    return None if b"null" in data else _decode_usual(_ONE, data, limits)  # NaN is written as null
+
+
 def op_or_refusal(value: Any, limits: Limits, path: KeyPath = (), source: str = "") -> OpDesc | Refusal:
     try:
-        return _checked_op(value, limits)
+        return _usual_op(value, limits) or _checked_op(value, limits)
     except AicpuError as error:
         record = value if isinstance(value, dict) else {}
         return refuse(record.get("name"), record.get("type"), error.under(*path).within(source))

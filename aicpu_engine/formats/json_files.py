@@ -1,6 +1,7 @@
 """Telling the JSON formats apart by their content."""
 
 import re
+from itertools import islice
 from typing import Any
 
 from aicpu_engine.errors import AicpuError, ErrorCode
@@ -13,6 +14,8 @@ from aicpu_engine.limits import Limits
 from aicpu_engine.results import refuse
 
 _OPENS_LIST = re.compile(r'\s*(\[|\{\s*("ops"|$))')
+_OPENS_BATCH = re.compile(rb'\s*(\[|\{\s*"ops")')
+_LINE = re.compile("^.*$", re.MULTILINE)
 _DESCRIPTOR_KEYS = {"type", "inputs", "outputs"}
 
 
@@ -44,7 +47,7 @@ def _parse_atc_model(data: bytes) -> list[tuple[int, Any]]:
 
     orjson reads an integer past 64 bits as a float, which the model's reader refuses wherever it needs an integer.
     """
-    if b'"graph"' not in data:
+    if _OPENS_BATCH.match(data) or b'"graph"' not in data:
         return []
     import orjson  # sizing a plain descriptor does not pay for this import
 
@@ -74,7 +77,8 @@ def _is_descriptor(value: Any) -> bool:
 
 def _parse_each_line(text: str, limits: Limits) -> list[tuple[int, Any]]:
     """Read JSON Lines in which some lines are broken. Return nothing if the text is not JSON Lines."""
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    filled = ((number, line[0]) for number, line in enumerate(_LINE.finditer(text), 1) if line[0].strip())
+    lines = list(islice(filled, limits.max_ops + 1))
 
     def parse(number: int, line: str) -> list[tuple[int, Any]]:
         try:
@@ -88,5 +92,6 @@ def _parse_each_line(text: str, limits: Limits) -> list[tuple[int, Any]]:
     # In a broken document of several lines, the first line opens a list that it does not close.
     if len(lines) < 2 or not (is_whole(*lines[0]) or (is_whole(*lines[-1]) and not _OPENS_LIST.match(lines[0][1]))):
         return []
-    descriptor_json.check_count(lines, limits)
+    if len(lines) > limits.max_ops:
+        raise limits.exceeded("max_ops", "the number of ops")
     return [value for number, line in lines for value in parse(number, line)]

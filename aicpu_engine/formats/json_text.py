@@ -13,6 +13,9 @@ from aicpu_engine.text import decode_text
 
 _BLANKS = re.compile("[ \t\r\n\ufeff]*")  # files joined by `cat` keep their BOMs
 _DECODER = json.JSONDecoder()
+_MARK = re.compile(r"[ \t\r\n\ufeff]*([\[{,:]?)[ \t\r\n]*")
+
+COUNTED_FIRST = 4 * 2**20  # a shorter text is cheap to parse, however many ops it holds
 
 
 def to_text(data: bytes) -> str:
@@ -22,7 +25,7 @@ def to_text(data: bytes) -> str:
         before = error.object[: error.start].decode(error.encoding, "replace")
         reason = f"the text is not valid {error.encoding.upper()}; save it as UTF-8"
         raise AicpuError(ErrorCode.SYNTAX_ERROR, reason, source=place(before, len(before))) from None
-    if not text.strip():
+    if not text or text.isspace():
         raise AicpuError(ErrorCode.EMPTY_INPUT, "the input is empty")
     return text
 
@@ -35,6 +38,8 @@ def place(text: str, offset: int, first_line: int = 1) -> str:
 
 def parse_values(text: str, limits: Limits, first_line: int = 1) -> list[tuple[int, Any]]:
     """Parse one JSON value, or several objects that follow each other. Return each with its line."""
+    if len(text) > COUNTED_FIRST and _lists_too_many(text, limits.max_ops):
+        raise limits.exceeded("max_ops", "the number of ops")
     values: list[tuple[int, Any]] = []
     line, start, end = first_line, 0, 0
     while (blanks := _BLANKS.match(text, end)) and blanks.end() < len(text):
@@ -59,6 +64,31 @@ def parse_values(text: str, limits: Limits, first_line: int = 1) -> list[tuple[i
         if len(values) > limits.max_ops:
             raise limits.exceeded("max_ops", "the number of ops")
     return values
+
+
+def _lists_too_many(text: str, max_ops: int) -> bool:
+    """Count the items of the outer list, or of the one under "ops", keeping none and stopping at the limit."""
+
+    def mark_at(offset: int) -> tuple[str, int]:
+        found = _MARK.match(text, offset)
+        assert found is not None
+        return found[1], found.end()
+
+    try:
+        mark, at = mark_at(0)
+        while mark in ("{", ","):
+            key, at = _DECODER.raw_decode(text, at)
+            at = mark_at(at)[1]
+            mark, at = mark_at(at if key == "ops" else _DECODER.raw_decode(text, at)[1])
+        if mark != "[":
+            return False
+        for _ in range(max_ops):
+            mark, at = mark_at(_DECODER.raw_decode(text, at)[1])
+            if mark != ",":
+                return False
+    except (ValueError, RecursionError):  # the full parse says where and why
+        return False
+    return True
 
 
 def check_nesting(value: Any, limits: Limits) -> None:

@@ -55,8 +55,10 @@ def read(document: Any, limits: Limits) -> Batch:
                 message = f"[{index}] has compile_flag 1, so ATC skips its op, as we do. Give the flag its own entry."
                 notes.append(Notice("OP_SKIPPED", None, message))
             continue
-        found += _read_entry(entry, (index,) if listed else (), is_cases, limits)
-        check_count(found, limits)
+        for op in _read_entry(entry, (index,) if listed else (), is_cases, limits):
+            found.append(op)
+            if len(found) > limits.max_ops:
+                raise limits.exceeded("max_ops", "the number of ops, with one for each dtype of a case,")
     return Batch(
         "msopst_case_json" if is_cases else "atc_single_op_json",
         [entry.op for entry in found],

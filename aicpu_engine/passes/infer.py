@@ -21,6 +21,7 @@ from aicpu_engine.passes.runnable import RunCheck
 from aicpu_engine.passes.shape_options import UnknownNameError
 from aicpu_engine.passes.stage import mark_as_uninferred, may_be_uninferred
 from aicpu_engine.passes.subgraph_ports import argument_indexes, results_of
+from aicpu_engine.passes.visits import Visits
 from aicpu_engine.results import Notice
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.errors import CannotRunError
@@ -30,7 +31,6 @@ from aicpu_engine.text import quoted
 
 Inputs = Sequence[Value | None]
 
-_VISITS_PER_OP = 4  # a loop's body is inferred a few times
 _ENDS_THE_FILE = (ErrorCode.TOO_LARGE, ErrorCode.LIMIT_EXCEEDED, ErrorCode.INVALID_OPTION)
 
 
@@ -60,7 +60,7 @@ class _Engine:
         self._faults: dict[Node, AicpuError] = {}  # from each node's last visit, as are its notes
         self._notes: dict[Node, tuple[Notice, ...]] = {}
         self._declared, self._run_check = DeclaredShapes(self._symbols), RunCheck(model, self._symbols.input_atoms)
-        self._visits = self._depth = 0
+        self._visits, self._depth = Visits(context.limits), 0
         self._has_guessed_owners = any(graph.is_owner_guessed for graph in model.graphs)
 
     def run(self) -> None:
@@ -81,10 +81,7 @@ class _Engine:
         self._steps(self._orders[graph])
 
     def _steps(self, order: list[Node | Frame]) -> None:
-        limits = self._context.limits
-        self._visits += len(order)
-        if self._visits > _VISITS_PER_OP * limits.max_ops:
-            raise limits.exceeded("max_ops", "the number of ops, with every function call and loop followed,")
+        self._visits.add(order)
         for index, step in enumerate(order):
             if not self._depth:
                 self._context.progress(index / len(order))

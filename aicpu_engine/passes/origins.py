@@ -10,6 +10,7 @@ from aicpu_engine.ops.roles import Role, role_of
 from aicpu_engine.passes.context import PassContext
 from aicpu_engine.results import Notice
 from aicpu_engine.symbolic.dims import DimSource
+from aicpu_engine.symbolic.polynomials import MAX_SOURCES
 from aicpu_engine.text import counted, printable
 
 
@@ -18,8 +19,11 @@ def explain_origins(model: Model, context: PassContext) -> None:
     tensors = (tensor for node in nodes for tensor in node.outputs)
     extents = (tensor.extent for tensor in tensors if tensor.extent and tensor.desc.dtype is not DataType.DT_UNDEFINED)
     counts: Counter[tuple[DimSource, bool]] = Counter()
+    undercounted: set[DimSource] = set()  # tensors further along may have dropped these for newer sources
     for (causes, is_open), count in Counter((extent.causes, extent.max_elements is None) for extent in extents).items():
         counts.update({(source, is_open): count for source in sorted(causes, key=lambda s: (s.kind, s.name, s.cause))})
+        if not is_open and len(causes) >= MAX_SOURCES:
+            undercounted |= causes
     merged: dict[tuple[str, bool], tuple[DimSource, int]] = {}  # each visit of a loop's body makes its sources anew
     for (source, is_open), count in counts.items():
         merged[source.cause, is_open] = source, merged.get((source.cause, is_open), (source, 0))[1] + count
@@ -27,12 +31,13 @@ def explain_origins(model: Model, context: PassContext) -> None:
     for (_, is_open), (source, count) in ordered:
         if model.states_shapes and not is_open:
             continue  # in a GE graph the op's own range and shape type say as much
-        if source.owner and (notice := _notice(source, is_open, count, source.name in context.shapes.dims)):
+        at_least = "at least " * (not is_open and source in undercounted)
+        subject = f"{at_least}{counted(count, 'tensor')} {'has' if count == 1 else 'have'}"
+        if source.owner and (notice := _notice(source, is_open, subject, source.name in context.shapes.dims)):
             model.notes.append(notice)
 
 
-def _notice(source: DimSource, is_open: bool, count: int, is_limited: bool) -> Notice | None:
-    tensors = f"{counted(count, 'tensor')} {'has' if count == 1 else 'have'}"
+def _notice(source: DimSource, is_open: bool, tensors: str, is_limited: bool) -> Notice | None:
     flag = f"--dim {shlex.quote(source.name)}=MIN~MAX"
     if source.kind == "failure":
         return Notice("UNBOUNDED", None, printable(f"{source.cause}, so {tensors} no bound."))

@@ -25,6 +25,8 @@ _SUBGRAPHS = {
 def attach_functions(model: Model, context: PassContext) -> None:
     """A node whose type is a function becomes a PartitionedCall, as in GE."""
     limits, count = context.limits, 0
+    if model.functions and _copied_ops(model.graphs[0], (), model, context, {}) > limits.max_ops:
+        raise limits.exceeded("max_ops", "the number of ops, with every function call followed,")
     pending: list[tuple[Graph, tuple[str, ...]]] = [(model.graphs[0], ())]
     for graph, callers in pending:
         for node in graph.nodes:
@@ -51,6 +53,28 @@ def attach_functions(model: Model, context: PassContext) -> None:
                 model.graphs.append(inner)
                 pending.append((inner, (*callers, name)))
             node.attrs = {key: value for key, value in node.attrs.items() if key not in _SUBGRAPHS[node.type][0]}
+
+
+def _copied_ops(
+    graph: Graph, callers: tuple[str, ...], model: Model, context: PassContext, counts: dict[str, int]
+) -> int:
+    """Count before anything is copied. A function that is passed in as an attr is counted only as it is copied."""
+    count = 0
+    for node in graph.nodes if len(callers) < context.limits.max_nesting else ():
+        if node.domain != TENSORFLOW or node.error:
+            continue
+        if node.type in model.functions and not context.resolver.mapper.find(node):
+            names = [] if node.type in callers else [node.type]
+        elif node.type in _SUBGRAPHS and not _fault(node, _references(node), model.functions, callers):
+            names = [reference.name for reference in _references(node).values()]
+        else:
+            continue
+        for name in names:
+            if name not in counts:
+                body = model.functions[name].body
+                counts[name] = len(body.nodes) + 1 + _copied_ops(body, (*callers, name), model, context, counts)
+            count += counts[name]
+    return count
 
 
 def _references(node: Node) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from aicpu_engine.results import Refusal, Report
+from aicpu_engine.results import OpResult, Refusal, Report
 from aicpu_engine.text import dims_text, printable
 
 HEADER = (
@@ -26,6 +26,7 @@ def csv_rows(report: Report) -> Iterator[list[object]]:
         op["workspace"] = " ".join(map(str, result.workspace or ()))
         if not result.outputs:
             yield _row(**op, warnings=" ".join(notice.code for notice in result.warnings))
+        codes = _codes_by_output(result)
         for index, output in enumerate(result.outputs):
             yield _row(
                 **op,
@@ -41,8 +42,22 @@ def csv_rows(report: Report) -> Iterator[list[object]]:
                 recorded=result.recorded[index] if index < len(result.recorded or ()) and result.recorded else None,
                 origins=" ".join(output.origins),
                 explanation=output.explanation,
-                warnings=" ".join(notice.code for notice in result.warnings if notice.output in (None, index)),
+                warnings=" ".join(codes[index]),
             )
+
+
+def _codes_by_output(result: OpResult) -> dict[int, list[str]]:
+    """A warning about the whole op goes on each of its rows, once for each code."""
+    codes: dict[int, list[str]] = {index: [] for index in range(len(result.outputs))}
+    general: set[str] = set()
+    for notice in result.warnings:
+        if notice.output is None and notice.code not in general:
+            general.add(notice.code)
+            for found in codes.values():
+                found.append(notice.code)
+        elif notice.output in codes:
+            codes[notice.output].append(notice.code)
+    return codes
 
 
 def _row(**cells: object) -> list[object]:

@@ -6,9 +6,10 @@ sympy's expressions, as ONNX's tools use them, take every symbol to be positive.
 import itertools
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf, prod
+from operator import attrgetter
 from typing import Literal, TypeAlias, TypeGuard
 
 End: TypeAlias = int | float  # a float is infinite
@@ -17,6 +18,7 @@ Dim: TypeAlias = "int | Poly"
 _HUGE = 2**128
 _MAX_TERMS, _MAX_DEGREE = 32, 16
 _MAX_POINTS_TRIED, MAX_ATOMS_TRIED = 1024, 12
+MAX_SOURCES = 32  # of each kind
 _ids = itertools.count()
 
 
@@ -39,15 +41,27 @@ class DimSource:
     cause: str = ""  # a sentence about it, with no full stop
     upper_bound: End = inf
     atom: "Atom | None" = None
+    id: int = field(default_factory=lambda: next(_ids))
+
+
+def latest(found: frozenset[DimSource]) -> frozenset[DimSource]:
+    """Keep the newest sources of each kind, or a chain of n ops would hold n * n. One with no name yet stays too."""
+    if len(found) <= MAX_SOURCES:
+        return found
+    by_kind: dict[str, list[DimSource]] = {}
+    for source in sorted(found, key=attrgetter("id")):
+        by_kind.setdefault(source.kind, []).append(source)
+    unnamed = frozenset(source for source in found if not source.owner)
+    return unnamed.union(*(sources[-MAX_SOURCES:] for sources in by_kind.values()))
 
 
 class Atom:
-    """`sources` are all that it varies with; `blame` are those for want of whose limit it has none."""
+    """`sources` are what it varies with; `blame` are those for want of whose limit it has none."""
 
     def __init__(self, low: End, high: End, sources: frozenset[DimSource], blame: frozenset[DimSource]) -> None:
         self.id = next(_ids)
         self.low, self.high = low if low > -_HUGE else -inf, high if high < _HUGE else inf
-        self.sources = sources
+        self.sources = latest(sources)
         self.blame = blame if self.high == inf or self.low == -inf else frozenset()
         self.function: Callable[..., int] | None = None  # gives its value from those of `operands`
         self.operands: tuple[Dim, ...] = ()
