@@ -27,7 +27,8 @@ def create_app() -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.include_router(routes.router)
-    app.add_middleware(Gateway, settings=settings, metrics=metrics, direct={"/v1/size": routes.size_one_op})
+    direct = {"/v1/size": routes.size_one_op, "/v1/size/batch": routes.size_many_ops}
+    app.add_middleware(Gateway, settings=settings, metrics=metrics, direct=direct)
     app.add_exception_handler(HTTPException, http_problem)
     openapi.complete(app, secured=bool(settings.token))
     return app

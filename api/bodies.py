@@ -3,17 +3,17 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import IO
+from typing import IO, cast
 
 import anyio
 from starlette.requests import ClientDisconnect, Request
 
 from aicpu_engine.api import scratch
 from aicpu_engine.api.settings import Settings
+from aicpu_engine.api.stalls import StallWatch
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.limits import setting_names
 
-IN_MEMORY = 2**20  # a larger body waits on disk
 _UNCOUNTED = 32 * 2**10  # less than a connection's own buffer, so one op gets in however many bodies have stalled
 _BODIES_ON_DISK = 2  # together they take at most this many times the largest allowed
 
@@ -44,7 +44,8 @@ class Queue:
 
 class Bodies:
     def __init__(self, settings: Settings) -> None:
-        self._limits, self._timeout = settings.limits, settings.body_timeout
+        self._limits = settings.limits
+        self._stalls = StallWatch(settings.body_timeout)
         self._arriving = Queue(settings)
         self._room = _BODIES_ON_DISK * max(self._limits.max_body, self._limits.max_upload)
         self._on_disk: dict[IO[bytes], int] = {}
@@ -59,34 +60,38 @@ class Bodies:
         parts: list[bytes] = []
         file: IO[bytes] | None = None
         size, stored, more, is_counted = 0, 0, True, False
+        task = cast("asyncio.Task[None]", asyncio.current_task())
+        self._stalls.restart(task)
         try:
-            # The clock restarts with each MiB, not with each part, so a trickle cannot keep its room for good.
-            with anyio.CancelScope(deadline=asyncio.get_running_loop().time() + self._timeout) as clock:
-                while more:
-                    message = await request.receive()
-                    if message["type"] != "http.request":
-                        raise ClientDisconnect
-                    parts.append(message.get("body", b""))
-                    size, more = size + len(parts[-1]), message.get("more_body", False)
-                    if size > limit:
-                        raise self._limits.exceeded(setting, "the body's size in bytes")
-                    if more and size > _UNCOUNTED and not is_counted:
-                        self._arriving.enter()
-                        is_counted = True
-                    if size - stored > IN_MEMORY or (file and not more):
-                        file = file or scratch.body_file()
-                        await self._store(file, parts, size)
-                        stored, clock.deadline = size, anyio.current_time() + self._timeout
-                return file or b"".join(parts)
-            reason = f"the body stopped arriving; send it again, or raise {setting_names('body_timeout')}"
-            raise AicpuError(ErrorCode.TIMEOUT, reason)
+            while more:
+                message = await request.receive()
+                if message["type"] != "http.request":
+                    raise ClientDisconnect
+                parts.append(message.get("body", b""))
+                size, more = size + len(parts[-1]), message.get("more_body", False)
+                if size > limit:
+                    raise self._limits.exceeded(setting, "the body's size in bytes")
+                if more and size > _UNCOUNTED and not is_counted:
+                    self._arriving.enter()
+                    is_counted = True
+                if size - stored > scratch.IN_MEMORY or (file and not more):
+                    self._stalls.restart(task)  # with each MiB, not each part, so a trickle cannot keep its room
+                    file, stored = file or scratch.body_file(), size
+                    await self._store(file, parts, size)
+            return file or b"".join(parts)
         except BaseException as error:
+            has_stalled = isinstance(error, asyncio.CancelledError) and self._stalls.has_cancelled(task)
+            self._stalls.stop(task)
             if file:
                 await self.discard(file)
+            if has_stalled:
+                reason = f"the body stopped arriving; send it again, or raise {setting_names('body_timeout')}"
+                raise AicpuError(ErrorCode.TIMEOUT, reason) from None
             if isinstance(error, OSError):
                 raise AicpuError(ErrorCode.BUSY, f"the body cannot be stored in TMPDIR: {error.strerror}") from None
             raise
         finally:
+            self._stalls.stop(task)
             parts.clear()
             if is_counted:
                 self._arriving.leave()

@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import os
+import random
 import re
 import time
 import traceback
@@ -34,6 +35,7 @@ class Gateway:
         self._settings = settings
         self._metrics = metrics
         self._direct = direct
+        self._random = random.Random()  # ids need only differ, and this takes no system call
         self._token = os.fsencode(settings.token)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -44,7 +46,7 @@ class Gateway:
         headers = dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
         if request_id is None or not _REQUEST_ID.fullmatch(request_id):
-            request_id = os.urandom(8).hex().encode()
+            request_id = b"%016x" % self._random.getrandbits(64)
         status = 0
 
         async def send_with_id(message: Message) -> None:

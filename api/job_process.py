@@ -10,12 +10,13 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import IO, NamedTuple
 
 from msgspec.structs import replace
 
-from aicpu_engine.api import program_ops
+from aicpu_engine.api import program_ops, scratch
 from aicpu_engine.api.settings import Settings
 from aicpu_engine.api.tasks import Answer
 from aicpu_engine.errors import AicpuError, ErrorCode
@@ -38,6 +39,7 @@ class Job(NamedTuple):
     task: Task
     body: bytes | str  # a large one is the path of the server's file
     arguments: bytes  # pickled: the fields of `Options` less the installation, and the task's other arguments
+    answer_file: str  # the name under which to leave a large answer; the content returned is then empty
 
 
 def run(setup: Setup, job: Job) -> Answer | AicpuError | str:
@@ -46,7 +48,12 @@ def run(setup: Setup, job: Job) -> Answer | AicpuError | str:
         fields, arguments = pickle.loads(job.arguments)
         options = Options(installation=_prepare(setup), **fields)
         with _open_body(job.body, options.limits) as file:
-            return job.task(file, options, *arguments)
+            answer = job.task(file, options, *arguments)
+        if isinstance(answer.content, bytes) and len(answer.content) > scratch.IN_MEMORY:
+            with suppress(OSError):  # with no room on disk, it goes through the pipe
+                scratch.leave(job.answer_file, answer.content)
+                return answer._replace(content=b"")
+        return answer
     except AicpuError as error:
         return AicpuError(error.code, error.reason, error.path, error.source)
     except BaseException:  # anyio would raise a plugin's SystemExit in the server

@@ -4,6 +4,7 @@ import asyncio
 import os
 import zlib
 from contextlib import suppress
+from operator import attrgetter
 from typing import IO, Literal
 
 import anyio
@@ -12,13 +13,12 @@ from anyio import to_process
 from msgspec.structs import asdict
 from starlette.requests import ClientDisconnect, Request
 
-from aicpu_engine.api import job_process, tasks
+from aicpu_engine.api import job_process, scratch, tasks
 from aicpu_engine.api.bodies import Bodies, Queue
 from aicpu_engine.api.job_process import Job, Setup, Task
 from aicpu_engine.api.program_ops import ProgramOps
 from aicpu_engine.api.settings import Settings
 from aicpu_engine.api.tasks import Answer
-from aicpu_engine.descriptors import OpDesc
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.descriptor_json import read_usual_batch
 from aicpu_engine.formats.input_files import GZIP_MAGIC
@@ -27,7 +27,7 @@ from aicpu_engine.pipeline.batch import batch_json
 from aicpu_engine.pipeline.options import Options
 
 # What the event loop takes on itself: some milliseconds of work, whatever the body holds.
-_INLINE_OP_BYTES = 32 * 2**10
+_INLINE_OP_BYTES = 16 * 2**10
 _INLINE_BATCH_BYTES = 2 * 2**10
 _INLINE_WELL_FORMED_BYTES = 512 * 2**10
 _INLINE_OUTPUTS = 2000
@@ -64,7 +64,7 @@ class Jobs:
         if isinstance(body, bytes) and _is_plain(options) and not body.startswith(GZIP_MAGIC):
             if len(body) <= _INLINE_BATCH_BYTES:
                 return tasks.size_many_ops(body, options)
-            if len(body) <= _INLINE_WELL_FORMED_BYTES:
+            if len(body) <= _INLINE_WELL_FORMED_BYTES and not options.explain:
                 with self._queues["inline"].place():
                     async with self._turns["inline"]:
                         await asyncio.sleep(0)  # other requests get a turn between any two batches
@@ -92,15 +92,19 @@ class Jobs:
     ) -> Answer:
         fields = asdict(options)
         del fields["installation"]
-        job = Job(task, body if isinstance(body, bytes) else body.name, cloudpickle.dumps((fields, arguments)))
+        packed = cloudpickle.dumps((fields, arguments))
+        job = Job(task, body if isinstance(body, bytes) else body.name, packed, scratch.new_name())
         scope, outcome = anyio.CancelScope(), None
         watcher = asyncio.create_task(_cancel_on_disconnect(request, scope))
         try:
             with self._queues[lane].place(), scope:
                 async with self._turns[lane]:
                     outcome = await self._in_process(job)
+            if isinstance(outcome, Answer) and not outcome.content:
+                outcome = outcome._replace(content=scratch.pick_up(job.answer_file))
         finally:
             watcher.cancel()
+            scratch.remove(job.answer_file)
             if not isinstance(body, bytes):
                 await self._bodies.discard(body)
         if isinstance(outcome, Answer):
@@ -162,6 +166,6 @@ def _brief_batch(body: bytes, options: Options) -> Answer | None:
     batch = read_usual_batch(body, options.limits)
     if batch is None or len(batch.ops) > _INLINE_OUTPUTS:
         return None
-    if sum([len(op.outputs or ()) for op in batch.ops if isinstance(op, OpDesc)]) > _INLINE_OUTPUTS:
+    if sum(map(len, filter(None, map(attrgetter("outputs"), batch.ops)))) > _INLINE_OUTPUTS:
         return None
     return Answer(*batch_json(batch, options))

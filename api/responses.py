@@ -1,14 +1,16 @@
 """JSON answers, and errors as RFC 9457 problems."""
 
-import asyncio
+import os
 from collections.abc import Mapping
+from functools import partial
 from http import HTTPStatus
+from typing import IO
 
 import msgspec
+from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+from starlette.responses import Response, StreamingResponse
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import quoted
@@ -45,22 +47,24 @@ class Problem(msgspec.Struct):
 
 
 def json_response(value: object) -> Response:
-    return Response(_encode(value), media_type="application/json")
+    return _EncodedResponse(_encode(value))
 
 
-class _LargeResponse(Response):
-    """Sent in slices, since copying it whole, or encrypting it, would hold up the event loop."""
+class _EncodedResponse(Response):
+    """Sets the two headers directly, which takes a fraction of the time that `Response` needs to derive them."""
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
-        for start in range(0, len(self.body), _SLICE):
-            await send({"type": "http.response.body", "body": self.body[start : start + _SLICE], "more_body": True})
-            await asyncio.sleep(0)
-        await send({"type": "http.response.body"})
+    def __init__(self, content: bytes) -> None:
+        self.status_code, self.body, self.background = 200, content, None
+        self.raw_headers = [(b"content-length", b"%d" % len(content)), (b"content-type", b"application/json")]
 
 
-def encoded_response(content: bytes) -> Response:
-    return (_LargeResponse if len(content) > _SLICE else Response)(content, media_type="application/json")
+def encoded_response(content: bytes | IO[bytes]) -> Response:
+    """Send JSON that is encoded already. A file is sent in slices, and then closed."""
+    if isinstance(content, bytes):
+        return _EncodedResponse(content)
+    headers = {"content-length": str(os.fstat(content.fileno()).st_size)}
+    slices = iter(partial(content.read, _SLICE), b"")
+    return StreamingResponse(slices, 200, headers, "application/json", BackgroundTask(content.close))
 
 
 def error_problem(error: AicpuError) -> Response:

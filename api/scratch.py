@@ -9,6 +9,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+IN_MEMORY = 2**20  # a larger body, of a request or an answer, waits on disk
+
 _BODY, _METRICS = "aicpu-engine-body-", "aicpu-engine-metrics-"
 
 
@@ -17,6 +19,29 @@ def body_file() -> IO[bytes]:
     file = tempfile.NamedTemporaryFile(prefix=_BODY)  # noqa: SIM115
     fcntl.flock(file, fcntl.LOCK_EX)
     return file
+
+
+def new_name() -> str:
+    """Name a file that a job process may `leave`. The server names it, so that it can remove it if the job is ended."""
+    return _BODY + os.urandom(16).hex()
+
+
+def leave(name: str, content: bytes) -> None:
+    with open(os.open(_path(name), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.write(content)
+
+
+def pick_up(name: str) -> IO[bytes]:
+    return _path(name).open("rb")
+
+
+def remove(name: str) -> None:
+    with suppress(OSError):
+        _path(name).unlink()
+
+
+def _path(name: str) -> Path:
+    return Path(tempfile.gettempdir(), name)
 
 
 @contextmanager

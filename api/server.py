@@ -77,6 +77,7 @@ def worker_app() -> FastAPI:
         app = create_app()
     gc.freeze()  # start-up's objects live for good, and a batch makes many short-lived ones with no cycles
     gc.set_threshold(50_000)
+    bytes(2**22)  # once glibc has freed a block this large, it keeps smaller ones for the next request
     if supervisor := multiprocessing.parent_process():
         threading.Thread(target=_stop_with, args=(supervisor,), daemon=True).start()
         app.router.lifespan_context = _sharing_metrics_folder

@@ -19,7 +19,7 @@ _encode = msgspec.json.Encoder().encode
 class Answer(NamedTuple):
     """The JSON to send, and the ops to count in the metrics."""
 
-    content: bytes
+    content: bytes | IO[bytes]  # a task gives bytes; the server gets a large answer as a file
     tally: Tally | None = None
 
 

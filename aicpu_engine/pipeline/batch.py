@@ -55,7 +55,7 @@ def batch_json(batch: Batch, options: Options) -> tuple[bytes, Tally]:
     pieces: list[Any] = []
     for results in _chunks(batch, options):
         tally.add(results)
-        pieces.append(msgspec.Raw(_encode(results)[1:-1]))  # the items, without their brackets
+        pieces.append(msgspec.Raw(memoryview(_encode(results))[1:-1]))  # the items, without their brackets
     return _encode(Report(batch.format, pieces, tally.summary(len(batch.ops)), _size_notes(batch, options))), tally
 
 

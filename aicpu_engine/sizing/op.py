@@ -3,19 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
-from aicpu_engine.descriptors import OpDesc, invalid, parse_op
-from aicpu_engine.dtypes import SUB_BYTE
+from aicpu_engine.descriptors import INT64_MAX, UNKNOWN_DIM, UNKNOWN_RANK, OpDesc, invalid, parse_op
+from aicpu_engine.dtypes import SUB_BYTE, DataType
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.results import Bound, Notice, OpResult, OutputSize, SizeRule
 from aicpu_engine.sizing.bounds import largest_size, upper_dims
 from aicpu_engine.sizing.diagnose import attr_warnings, output_warnings, unreadable_shape_type, unsafe_error
-from aicpu_engine.sizing.helpers import NO_TILING, SHAPE_TYPE, UNKNOWN_SHAPE, has_unknown_dim
+from aicpu_engine.sizing.helpers import NO_TILING, SHAPE_TYPE, UNKNOWN_SHAPE
 from aicpu_engine.sizing.tensor import size_from_dims
 
 ALIGNMENT = 64
 RESULT_SUMMARY_BYTES = 32
 DEPEND_SHAPE_RANGE = 3
 DEPEND_COMPUTE = 4
+
+_WHOLE_BYTES = {dtype: dtype.aicpu_size for dtype in DataType if dtype not in SUB_BYTE}
 
 
 def size_op(op: OpDesc | Mapping[str, Any], *, strict: bool = False) -> OpResult:
@@ -40,26 +42,32 @@ def size_outputs(op: OpDesc, strict: bool) -> OpResult:
     warnings: list[Notice] = []
     shape_type, summarised = 0, False
     if attrs := op.attrs:
-        flag, declared, no_tiling = (
-            attrs.get(UNKNOWN_SHAPE),
-            attrs.get(SHAPE_TYPE),
-            attrs.get(NO_TILING, False),
-        )
+        declared, no_tiling = attrs.get(SHAPE_TYPE, 0), attrs.get(NO_TILING, False)
         if UNKNOWN_SHAPE in attrs:  # GE tests only that it is there
-            if type(declared) is not int or not -(2**31) <= declared < 2**31:
+            if SHAPE_TYPE not in attrs or type(declared) is not int or not -(2**31) <= declared < 2**31:
                 raise unreadable_shape_type(attrs)
             shape_type = declared
             summarised = declared == DEPEND_COMPUTE and no_tiling is not True
-        if flag is not True or type(no_tiling) is not bool:
+        if attrs.get(UNKNOWN_SHAPE, True) is not True or type(declared) is not int or type(no_tiling) is not bool:
             warnings = attr_warnings(attrs)
 
     sizes: list[int] = []
     outputs: list[OutputSize] = []
-    all_static = True
+    unknown = False
     rule: SizeRule
     bound: Bound
     for tensor in op.outputs:
         dtype, shape, ranges = tensor.dtype, tensor.shape, tensor.shape_range
+
+        # Most outputs have fixed dims and nothing else, so every rule agrees and there is nothing to warn of.
+        if not (summarised or ranges or tensor.max_shape) and (size := _WHOLE_BYTES.get(dtype)):
+            for dim in shape:
+                if dim <= 0 or (size := size * dim) > INT64_MAX:
+                    break
+            else:
+                sizes.append(size)
+                outputs.append(OutputSize(dtype, shape, size, "shape", "exact", size, (), tensor.name))
+                continue
 
         # GE's number, by the first of its four rules that applies.
         try:
@@ -74,22 +82,18 @@ def size_outputs(op: OpDesc, strict: bool) -> OpResult:
             else:
                 rule = "shape"
                 size, complete = size_from_dims(dtype, shape)
-                if complete and not ranges and dtype not in SUB_BYTE:  # most outputs: nothing more to say
-                    sizes.append(size)
-                    outputs.append(OutputSize(dtype, shape, size, rule, "exact", size, (), tensor.name))
-                    continue
         except AicpuError as error:
             raise error.under("outputs", len(sizes), "dtype" if dtype.aicpu_size is None else rule) from None
 
         # Ours: what is always enough.
-        all_static = False
+        unknown = unknown or UNKNOWN_DIM in shape or UNKNOWN_RANK in shape
         upper, conflicts = upper_dims(tensor) if ranges or tensor.max_shape else (shape, ())
         max_size = largest_size(dtype.aicpu_size, upper)
         if summarised:
             bound = "deferred"
         elif max_size is None or size < max_size:
             bound = "none"
-        elif -1 not in shape and size == max_size:
+        elif UNKNOWN_DIM not in shape and size == max_size:
             bound = "exact"
         else:
             bound = "upper"
@@ -108,5 +112,9 @@ def size_outputs(op: OpDesc, strict: bool) -> OpResult:
         sizes.append(size)
         outputs.append(output)
 
-    unknown = has_unknown_dim(op.inputs if all_static else op.outputs + op.inputs)
+    if not unknown:  # `has_unknown_dim`, without the cost of a call
+        for tensor in op.inputs:
+            for dim in tensor.shape:
+                if dim < 0 and dim >= UNKNOWN_RANK:
+                    unknown = True
     return OpResult(op.name, op.type, sizes, [ALIGNMENT] * len(sizes), unknown, outputs, warnings)

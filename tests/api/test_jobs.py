@@ -210,3 +210,10 @@ def test_a_program_that_serves_the_app_keeps_its_ops(tmp_path, guard):
         assert [result["output_memsize_vector"] for result in sized] == [[7], [9], [24]]
         assert "cannot be copied to a job process" in locked["error"]["detail"]
         assert service.log().count("the program ran") == 1
+
+
+def test_a_large_answer_arrives_whole_and_leaves_no_file(start, tmp_path):
+    answer = start().post("/v1/size/batch", json=[op(shape=[count]) for count in range(10_000)])
+    assert int(answer.headers["content-length"]) == len(answer.content) > 2**20
+    assert [result["output_memsize_vector"] for result in answer.json()["results"]] == [[4 * n] for n in range(10_000)]
+    assert not any((tmp_path / "tmp").iterdir())

@@ -7,6 +7,7 @@ import sys
 import threading
 
 import pytest
+from onnx import TensorProto, helper
 
 from aicpu_engine import size_file
 from aicpu_engine.limits import parse_size
@@ -89,3 +90,15 @@ def test_probes_are_answered_while_a_large_batch_is_worked_on(service):
         probes += service.get("/healthz").is_success and service.post("/v1/size", json=op()).is_success
     assert json.loads(answers[0].content)["summary"]["sized"] == 50_000
     assert probes >= 10
+
+
+def test_only_what_is_read_of_an_upload_counts_as_loaded():
+    weights = helper.make_tensor("w", TensorProto.FLOAT, [2**21], bytes(2**23), raw=True)
+    output = helper.make_tensor_value_info("y", TensorProto.FLOAT, None)
+    graph = helper.make_graph([helper.make_node("Relu", ["w"], ["y"])], "g", [], [output], [weights])
+    with serving("--max-loaded", "1MiB") as service:
+        report = service.post("/v1/size/file?all", content=helper.make_model(graph).SerializeToString()).json()
+        assert report["results"][-1]["output_memsize_vector"] == [2**23]
+        problem = service.post("/v1/size/file", content=encode(op()).ljust(2**21)).json()
+        assert problem["status"] == 413
+        assert "--max-loaded" in problem["detail"]
