@@ -6,6 +6,7 @@ import pytest
 
 from aicpu_engine import AicpuError, plan_memory, size_file
 from aicpu_engine.formats import descriptor_json, json_text
+from aicpu_engine.formats.detect import read_file
 from aicpu_engine.limits import Limits
 from aicpu_engine.passes import tensorflow_functions
 from aicpu_engine.render.csv_rows import HEADER, csv_rows
@@ -42,6 +43,36 @@ def test_a_list_is_refused_before_its_end_is_read(form):
 @pytest.mark.parametrize("form", ["list", "ops", "bom", "nan", "single-op"])
 def test_a_list_at_the_limit_is_read(form):
     assert size_file(large.op_list(10, **LISTS[form]), max_ops=10).summary.ops == 10
+
+
+@pytest.mark.usefixtures("counted_first")
+@pytest.mark.parametrize("read", [descriptor_json.read_one, descriptor_json.read_batch, read_file])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        pytest.param(b"[[", b"]]", id="list-in-a-list"),
+        pytest.param(b'{"ops": [1], "ops": [', b"]}", id="repeated-key"),
+        pytest.param(b'[{"type": "Split", "outputs": [', b"]}]", id="outputs-of-one-op"),
+    ],
+)
+def test_values_count_wherever_they_lie(before, after, read):
+    with pytest.raises(AicpuError, match=r"JSON values.*--max-ops"):
+        read(large.op_list(300, b'{"dtype": 0, "shape": [2, 3]}', before, after), Limits(max_ops=10))
+
+
+def test_a_broken_line_keeps_its_number_and_column_after_blank_lines():
+    report = size_file(large.OP + b'\r\n\r\n \n  {"type": broken\n\n' + large.OP)
+    assert report.summary.sized == 2
+    assert report.results[1].error.detail.startswith("line 4, column 12")
+
+
+@pytest.mark.parametrize(("before", "after", "pointer"), [(b"[", b"]", "/1"), (b'{"ops": [', b"]}", "/ops/1")])
+def test_a_malformed_op_leaves_the_others_to_the_fast_decoder(before, after, pointer, monkeypatch):
+    parsed = []
+    monkeypatch.setattr(descriptor_json, "check_nesting", lambda value, limits: parsed.append(value))
+    data = before + b", ".join([large.OP, b'{"name": "bad"}', large.OP]) + after
+    assert descriptor_json.read_batch(data, Limits()).ops[1].error.pointer == f"{pointer}/type"
+    assert parsed == [{"name": "bad"}]
 
 
 @pytest.mark.parametrize("first", [b"", b'{"type": broken\n'])

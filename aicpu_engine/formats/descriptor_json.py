@@ -8,7 +8,14 @@ import msgspec
 
 from aicpu_engine.descriptors import USUAL_NESTING, USUAL_RANK, OpDesc, invalid, parse_op
 from aicpu_engine.errors import AicpuError, KeyPath, SeveralOpsError
-from aicpu_engine.formats.json_text import COUNTED_FIRST, check_nesting, check_ranks, parse_values, to_text
+from aicpu_engine.formats.json_text import (
+    COUNTED_FIRST,
+    check_nesting,
+    check_ranks,
+    check_value_count,
+    parse_values,
+    to_text,
+)
 from aicpu_engine.ir.batch import Batch
 from aicpu_engine.ir.model import Location
 from aicpu_engine.limits import Limits
@@ -23,6 +30,11 @@ class _Ops(msgspec.Struct, forbid_unknown_fields=True):
     ops: list[OpDesc]
 
 
+class _RawOps(msgspec.Struct, forbid_unknown_fields=True):
+    ops: list[msgspec.Raw]
+
+
+_RAW: msgspec.json.Decoder[_RawOps | list[msgspec.Raw]] = msgspec.json.Decoder(_RawOps | list[msgspec.Raw])
 _ONE = msgspec.json.Decoder(OpDesc)
 _MANY: msgspec.json.Decoder[_Ops | list[OpDesc]] = msgspec.json.Decoder(_Ops | list[OpDesc])
 
@@ -33,7 +45,7 @@ def _decode_usual(decoder: msgspec.json.Decoder[Any], data: bytes, limits: Limit
         return None
     try:
         return decoder.decode(data)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
 
 
@@ -46,6 +58,8 @@ def _parse_document(data: bytes, limits: Limits) -> Any:
 
 def read_one(data: bytes, limits: Limits) -> OpDesc:
     """Read a single descriptor. Raises AicpuError."""
+    if len(data) > COUNTED_FIRST:
+        check_value_count(data, limits)
     op: OpDesc | None = _decode_usual(_ONE, data, limits)
     if op is not None:
         return op
@@ -55,8 +69,10 @@ def read_one(data: bytes, limits: Limits) -> OpDesc:
     return _checked_op(value, limits)
 
 
-def _is_list_within_limit(data: bytes, limits: Limits) -> bool:
-    """Whether this is a list of objects, whose members are skipped. Raises AicpuError at the first one too many."""
+def _is_safe_to_decode(data: bytes, limits: Limits) -> bool:
+    """A long text must be a list of objects, which are counted and skipped. Raises AicpuError past the limit."""
+    if len(data) <= COUNTED_FIRST:
+        return True
     numbers = itertools.count(1)
 
     class Counted(msgspec.Struct, gc=False):
@@ -71,13 +87,16 @@ def _is_list_within_limit(data: bytes, limits: Limits) -> bool:
         msgspec.json.decode(data, type=Wrapped | list[Counted])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return False
+    check_value_count(data, limits)
     return True
 
 
 def read_usual_batch(data: bytes, limits: Limits) -> Batch | None:
     """Read a batch in which every op is well formed, or return None."""
-    if len(data) > COUNTED_FIRST and not _is_list_within_limit(data, limits):
-        return None
+    return _usual_batch(data, limits) if _is_safe_to_decode(data, limits) else None
+
+
+def _usual_batch(data: bytes, limits: Limits) -> Batch | None:
     decoded = _decode_usual(_MANY, data, limits)
     if decoded is None:
         return None
@@ -88,7 +107,27 @@ def read_usual_batch(data: bytes, limits: Limits) -> Batch | None:
 
 def read_batch(data: bytes, limits: Limits) -> Batch:
     """Read a list of descriptors, or `{"ops": [...]}`. A malformed op becomes a refusal."""
-    return read_usual_batch(data, limits) or batch_of(_parse_document(data, limits), limits)
+    if _is_safe_to_decode(data, limits) and (batch := _usual_batch(data, limits) or _op_by_op(data, limits)):
+        return batch
+    check_value_count(data, limits)
+    return batch_of(_parse_document(data, limits), limits)
+
+
+def _op_by_op(data: bytes, limits: Limits) -> Batch | None:
+    """Keep the fast decoder for the usual ops of a batch that holds some others."""
+    decoded = _decode_usual(_RAW, data, limits)
+    if decoded is None:
+        return None
+    path, items = (("ops",), decoded.ops) if isinstance(decoded, _RawOps) else ((), decoded)
+    check_count(items, limits)
+    try:
+        ops = [
+            _decode_usual(_ONE, item, limits) or _checked_or_refused(_parse_document(item, limits), limits, (*path, at))
+            for at, item in enumerate(map(bytes, items))
+        ]
+    except AicpuError:  # only the whole text can place this error
+        return None
+    return listed(ops, path)
 
 
 def is_batch(value: Any) -> bool:
@@ -130,8 +169,12 @@ def _usual_op(value: Any, limits: Limits) -> OpDesc | None:
 
 
 def op_or_refusal(value: Any, limits: Limits, path: KeyPath = (), source: str = "") -> OpDesc | Refusal:
+    return _usual_op(value, limits) or _checked_or_refused(value, limits, path, source)
+
+
+def _checked_or_refused(value: Any, limits: Limits, path: KeyPath, source: str = "") -> OpDesc | Refusal:
     try:
-        return _usual_op(value, limits) or _checked_op(value, limits)
+        return _checked_op(value, limits)
     except AicpuError as error:
         record = value if isinstance(value, dict) else {}
         return refuse(record.get("name"), record.get("type"), error.under(*path).within(source))

@@ -1,21 +1,22 @@
 """Telling the JSON formats apart by their content."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats import descriptor_json, single_op
 from aicpu_engine.formats.ge.assembly import Assembly
-from aicpu_engine.formats.json_text import parse_values, to_text
+from aicpu_engine.formats.json_text import check_value_count, parse_values, to_text
 from aicpu_engine.ir.batch import Batch
 from aicpu_engine.ir.model import Model
 from aicpu_engine.limits import Limits
 from aicpu_engine.results import refuse
 
 _OPENS_LIST = re.compile(r'\s*(\[|\{\s*("ops"|$))')
-_OPENS_BATCH = re.compile(rb'\s*(\[|\{\s*"ops")')
-_LINE = re.compile("^.*$", re.MULTILINE)
+_GRAPH_LIST = re.compile(rb'"graph"\s*:\s*\[')
+_BLANKS_AND_LINE = re.compile(r"\s*(.*)")
 _DESCRIPTOR_KEYS = {"type", "inputs", "outputs"}
 
 
@@ -23,7 +24,7 @@ def read_json(data: bytes, assembly: Assembly) -> Model | Batch:
     limits = assembly.limits
     if batch := descriptor_json.read_usual_batch(data, limits):
         return batch
-    values = _parse_atc_model(data) or _parse_text(to_text(data), limits)
+    values = _parse_atc_model(data) or _parse_text(data, limits)
     if len(values) > 1:
         return descriptor_json.batch_of_lines(values, limits)
 
@@ -47,7 +48,7 @@ def _parse_atc_model(data: bytes) -> list[tuple[int, Any]]:
 
     orjson reads an integer past 64 bits as a float, which the model's reader refuses wherever it needs an integer.
     """
-    if _OPENS_BATCH.match(data) or b'"graph"' not in data:
+    if not _GRAPH_LIST.search(data):
         return []
     import orjson  # sizing a plain descriptor does not pay for this import
 
@@ -58,7 +59,9 @@ def _parse_atc_model(data: bytes) -> list[tuple[int, Any]]:
     return [(1, document)] if _is_atc_model(document) else []
 
 
-def _parse_text(text: str, limits: Limits) -> list[tuple[int, Any]]:
+def _parse_text(data: bytes, limits: Limits) -> list[tuple[int, Any]]:
+    check_value_count(data, limits)
+    text = to_text(data)
     try:
         return parse_values(text, limits)
     except AicpuError as error:
@@ -75,10 +78,18 @@ def _is_descriptor(value: Any) -> bool:
     return isinstance(value, dict) and any(key.lower() in _DESCRIPTOR_KEYS for key in value)
 
 
+def _filled_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each line that is not blank, with its number."""
+    number = 1
+    for found in _BLANKS_AND_LINE.finditer(text):
+        number += text.count("\n", *found.span())
+        if found[1]:
+            yield number, text[text.rfind("\n", 0, found.end()) + 1 : found.end()]
+
+
 def _parse_each_line(text: str, limits: Limits) -> list[tuple[int, Any]]:
     """Read JSON Lines in which some lines are broken. Return nothing if the text is not JSON Lines."""
-    filled = ((number, line[0]) for number, line in enumerate(_LINE.finditer(text), 1) if line[0].strip())
-    lines = list(islice(filled, limits.max_ops + 1))
+    lines = list(islice(_filled_lines(text), limits.max_ops + 1))
 
     def parse(number: int, line: str) -> list[tuple[int, Any]]:
         try:

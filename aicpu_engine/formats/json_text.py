@@ -16,6 +16,14 @@ _DECODER = json.JSONDecoder()
 _MARK = re.compile(r"[ \t\r\n\ufeff]*([\[{,:]?)[ \t\r\n]*")
 
 COUNTED_FIRST = 4 * 2**20  # a shorter text is cheap to parse, however many ops it holds
+_VALUES_PER_OP = 96  # enough for four tensors of rank 4 with ranges, in every op that the limit allows
+
+
+def check_value_count(data: bytes, limits: Limits) -> None:
+    """Refuse a text that would take far more memory than the ops allowed, wherever in it the bulk lies."""
+    allowed = max(_VALUES_PER_OP * limits.max_ops, COUNTED_FIRST)
+    if len(data) > allowed and sum(map(data.count, b"[{,")) > allowed:  # each value follows one of these
+        raise limits.exceeded("max_ops", f"the number of ops, at one for every {_VALUES_PER_OP} JSON values,")
 
 
 def to_text(data: bytes) -> str:
