@@ -27,10 +27,10 @@ from aicpu_engine.symbolic.values import Value
 
 # A test compares each of these with real runs, on fixed dims and on ranges. Both libraries get other ops wrong.
 CHECKED_OPS = frozenset(
-    """Attention BitCast CausalConvWithState CenterCropPad Col2Im CumProd DFT DeformConv DepthToSpace DequantizeLinear
+    """Attention BitCast CausalConvWithState CenterCropPad Col2Im CumProd DFT DeformConv DequantizeLinear
     Det DynamicQuantizeLinear EyeLike GRU GatherND GeGLU GridSample GroupedMatMul LSTM LinearAttention LogCumSumExp
     MaxUnpool NegativeLogLikelihoodLoss Pack QuantizeLinear RNN ReverseSequence RoiAlign RotaryEmbedding Scatter
-    SoftmaxCrossEntropyLoss SpaceToDepth SwiGLU TensorScatter TfIdfVectorizer Unpack DequantizePacked""".split()  # noqa: SIM905
+    SoftmaxCrossEntropyLoss SwiGLU TensorScatter TfIdfVectorizer Unpack DequantizePacked""".split()  # noqa: SIM905
 )
 _UNCHECKED = "has no shape rule that is checked against real runs"
 _NO_NAME = "?"  # a dim that a library does not know

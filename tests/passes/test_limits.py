@@ -141,3 +141,12 @@ def test_fit_infers_the_model_only_twice(monkeypatch):
     assert len(calls) == 2
     fits = [plan_memory(model.SerializeToString(), device="1GiB", dim={"N": n}).device.fits for n in (value, value + 1)]
     assert fits == [True, False]
+
+
+@pytest.mark.parametrize(("op", "shape"), [("SpaceToDepth", "1,1,n,4"), ("DepthToSpace", "1,n,1,4")])
+def test_blocks_must_divide_their_dim(op, shape):
+    model = parse(f"g (float[{shape}] x) => (y) {{ y = {op}<blocksize=2>(x) }}")
+    assert report_of(model, dim="n=5").summary.refused == 1
+    report = report_of(model, dim="n=4~9")
+    assert [warning.code for warning in report.warnings] == ["RUNS_IN_PART"]
+    assert outputs_of(report)["y"].max_size == 8 * 4 * 4

@@ -202,3 +202,12 @@ def pad(
         return found_at_run_time(0, dims.total([dim, *(item if is_dim(item) else ceiling for item in amounts)]))
 
     return x.shaped(*to_shape(list(map(length, x.shape, before, after)), culprit))
+
+
+def divided(dim: Dim, parts: int, what: str, culprit: object) -> Dim:
+    """Divide a dim that must be a multiple of `parts`."""
+    part = dims.floor_div(dim, parts)
+    if dims.high(part) * parts < dims.low(dim):
+        raise CannotRunError(f"{what} is {dims.text(dim)}, which is not a multiple of {parts}", culprit)
+    require(dim, "is a multiple of", parts, f"{what} must be a multiple of {parts}")
+    return part

@@ -88,11 +88,3 @@ def _any_of(choices: Sequence[Value]) -> Value:
 
 def _any_dim(choices: Sequence[Dim]) -> Dim:
     return choices[0] if len(set(choices)) == 1 else found_at_run_time(0, reduce(dims.maximum, choices))
-
-
-def divided(dim: Dim, parts: int, what: str, culprit: object) -> Dim:
-    """Divide a dim that must be a multiple of `parts`."""
-    part = dims.floor_div(dim, parts)
-    if dims.high(part) * parts < dims.low(dim):
-        raise CannotRunError(f"{what} is {dims.text(dim)}, which is not a multiple of {parts}", culprit)
-    return part

@@ -9,7 +9,8 @@ import numpy as np
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families import indexing, reshaping
 from aicpu_engine.ops.families.elementwise import check_same_dtype
-from aicpu_engine.ops.ge.array_parameters import along, checked_count, divided, items_of
+from aicpu_engine.ops.families.reshaping import divided
+from aicpu_engine.ops.ge.array_parameters import along, checked_count, items_of
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims

@@ -4,7 +4,8 @@ from math import prod
 from typing import Any
 
 from aicpu_engine.ops.families import windows
-from aicpu_engine.ops.ge.array_parameters import Ints, check_list, divided, has_known_length, items_of
+from aicpu_engine.ops.families.reshaping import divided
+from aicpu_engine.ops.ge.array_parameters import Ints, check_list, has_known_length, items_of
 from aicpu_engine.ops.ge.padding import amounts_of, cropped
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims

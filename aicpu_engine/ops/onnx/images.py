@@ -1,5 +1,6 @@
-"""ONNX's ops that sample images or decode them."""
+"""ONNX's ops that sample images, rearrange their blocks or decode them."""
 
+from aicpu_engine.ops.families.reshaping import divided
 from aicpu_engine.ops.onnx.windows import Ints, per_axis
 from aicpu_engine.ops.tables import onnx
 from aicpu_engine.symbolic import dims
@@ -28,6 +29,27 @@ def region_pool(x: Value, rois: Value, *, pooled_shape: Ints) -> Value:
 @onnx.rule("com.microsoft::GridSample")
 def grid_sample(x: Value, grid: Value) -> Value:
     return x.shaped(*x.with_rank(4)[:2], *grid.with_rank(4)[1:3])
+
+
+@onnx.rule("SpaceToDepth")
+def space_to_depth(input: Value, *, blocksize: int) -> Value:
+    batch, channels, height, width = input.with_rank(4)
+    area = _block_area(blocksize)
+    sides = divided(height, blocksize, "the height", input), divided(width, blocksize, "the width", input)
+    return input.shaped(batch, channels * area, *sides)
+
+
+@onnx.rule("DepthToSpace")
+def depth_to_space(input: Value, *, blocksize: int) -> Value:
+    batch, channels, height, width = input.with_rank(4)
+    channels = divided(channels, _block_area(blocksize), "the number of channels", input)
+    return input.shaped(batch, channels, height * blocksize, width * blocksize)
+
+
+def _block_area(blocksize: int) -> int:
+    if blocksize < 1:
+        raise CannotRunError("a block size is 1 or more", "blocksize")
+    return blocksize * blocksize
 
 
 @onnx.rule("ImageDecoder", outputs="image:uint8")
