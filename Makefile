@@ -7,7 +7,7 @@ serve: .venv/.run
 	$(BIN)/aicpu-engine serve $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # Needs Python 3.11 or later. api/ installs as aicpu_engine.api, so mypy and import-linter read the package as it is installed.
 lint: .venv/.dev

@@ -14,6 +14,8 @@ settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.startswith(("AICPU_ENGINE_", "ASCEND_"))]:
     del os.environ[name]
+# The tests start hundreds of processes, and each would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(scope="session", autouse=True)
