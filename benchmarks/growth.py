@@ -20,6 +20,7 @@ _MILLIONS = 5_000_000
 _FORMS = (["size", "--csv"], ["size"], ["size", "--json"], ["memory"])
 _GROWING = (
     ("Concat of named dims", large.named_concat, 400, _FORMS[2:]),
+    ("chained Concats", large.concat_chain, 400, _FORMS[2:]),
     ("dynamic outputs", large.many_outputs, 2000, _FORMS),
     ("outputs of a Split", large.wide_split, 1000, _FORMS),
     ("guessed owners", large.ownerless_subgraphs, 300, _FORMS[2:]),

@@ -91,6 +91,12 @@ def named_concat(count):
     return _onnx(inputs, f"y = Concat<axis=0>({', '.join(f'x{n}' for n in range(count))})")
 
 
+def concat_chain(count):
+    """Each Concat adds an input with a name of its own to the result of the one before."""
+    inputs = ", ".join(f"float[a{n}] x{n}" for n in range(count))
+    return _onnx(f"float[1] y0, {inputs}", " ".join(f"y{n + 1} = Concat<axis=0>(y{n}, x{n})" for n in range(count)))
+
+
 def many_outputs(count):
     outputs = [{"dtype": "float32", "shape": [-1, 4], "shape_range": [[1, 8], [4, 4]]}] * count
     return json.dumps({"type": "Split", "outputs": outputs}).encode()

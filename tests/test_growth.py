@@ -1,6 +1,7 @@
 """Limits apply before their cost, and answers grow in step with the input. `benchmarks/growth.py` has the times."""
 
 import json
+import re
 
 import pytest
 
@@ -139,6 +140,13 @@ def test_every_open_dim_of_a_wide_concat_has_its_warning():
     report = size_file(large.named_concat(50))
     assert all(any(f"--dim a{n}=" in notice.message for notice in report.warnings) for n in range(50))
     assert len(outputs_of(report)["y"].origins) == 32
+
+
+def test_every_open_dim_of_a_chain_has_its_warning_and_is_not_followed_to_the_end():
+    messages = [notice.message for notice in size_file(large.concat_chain(200)).warnings]
+    counts = [re.search(rf"at least (\d+) tensors.*--dim a{n}=", "\n".join(messages)) for n in range(100)]
+    assert all(32 <= int(count[1]) <= 96 for count in counts)
+    assert any("--dim a199=" in message for message in messages)
 
 
 def test_a_csv_row_has_the_warnings_of_its_op_and_of_its_output():

@@ -22,7 +22,7 @@ def explain_origins(model: Model, context: PassContext) -> None:
     undercounted: set[DimSource] = set()  # tensors further along may have dropped these for newer sources
     for (causes, is_open), count in Counter((extent.causes, extent.max_elements is None) for extent in extents).items():
         counts.update({(source, is_open): count for source in sorted(causes, key=lambda s: (s.kind, s.name, s.cause))})
-        if not is_open and len(causes) >= MAX_SOURCES:
+        if len(causes) >= MAX_SOURCES:
             undercounted |= causes
     merged: dict[tuple[str, bool], tuple[DimSource, int]] = {}  # each visit of a loop's body makes its sources anew
     for (source, is_open), count in counts.items():
@@ -31,7 +31,7 @@ def explain_origins(model: Model, context: PassContext) -> None:
     for (_, is_open), (source, count) in ordered:
         if model.states_shapes and not is_open:
             continue  # in a GE graph the op's own range and shape type say as much
-        at_least = "at least " * (not is_open and source in undercounted)
+        at_least = "at least " * (source in undercounted)
         subject = f"{at_least}{counted(count, 'tensor')} {'has' if count == 1 else 'have'}"
         if source.owner and (notice := _notice(source, is_open, subject, source.name in context.shapes.dims)):
             model.notes.append(notice)

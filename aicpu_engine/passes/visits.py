@@ -7,7 +7,7 @@ from aicpu_engine.limits import Limits
 
 _VISITS_PER_OP = 4
 _USUAL_PASSES = 64  # enough for one loop that is tried trip by trip, or for three plain ones inside each other
-_REPEAT_WEIGHT = 32  # of each visit after those, as their number multiplies with every further loop
+_REPEAT_WEIGHT = 64  # of each visit after those, as their number multiplies with every further loop
 
 
 class Visits:

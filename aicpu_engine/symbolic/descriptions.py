@@ -11,7 +11,7 @@ from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.sizing.bounds import upper_dims
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, DimSource, Poly
-from aicpu_engine.symbolic.polynomials import latest
+from aicpu_engine.symbolic.polynomials import latest, whole_blame
 from aicpu_engine.symbolic.scalars import INTEGER_RANGES, whole
 from aicpu_engine.symbolic.symbols import Span
 from aicpu_engine.symbolic.values import Value
@@ -58,7 +58,7 @@ def describe(value: Value) -> Description:
     by_ranges = 0 if 0 in highs else inf if value.dims is None or -1 in highs else prod(highs)
     upper = max(min([by_ranges, *(dims.ends(count)[1] for count in counts)]), 0)
     sources = latest(dims.sources(varying))
-    causes = dims.blame(varying) if upper == inf else frozenset(source for source in sources if source.kind == "data")
+    causes = whole_blame(varying) if upper == inf else frozenset(source for source in sources if source.kind == "data")
     origins = tuple(sorted({source.owner for source in sources if source.owner}))
     return Description(dtype, shape, ranges, None, Extent(origins, None if upper == inf else int(upper), causes))
 

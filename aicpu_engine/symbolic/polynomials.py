@@ -63,6 +63,7 @@ class Atom:
         self.low, self.high = low if low > -_HUGE else -inf, high if high < _HUGE else inf
         self.sources = latest(sources)
         self.blame = blame if self.high == inf or self.low == -inf else frozenset()
+        self.latest_blame = latest(self.blame)
         self.function: Callable[..., int] | None = None  # gives its value from those of `operands`
         self.operands: tuple[Dim, ...] = ()
 
@@ -200,7 +201,14 @@ def sources(dims: Iterable[Dim]) -> frozenset[DimSource]:
 
 
 def blame(dims: Iterable[Dim]) -> frozenset[DimSource]:
-    return frozenset().union(*(atom.blame for dim in dims if isinstance(dim, Poly) for atom in dim.atoms))
+    """What a new atom inherits from these dims."""
+    return frozenset().union(*(atom.latest_blame for dim in dims if isinstance(dim, Poly) for atom in dim.atoms))
+
+
+def whole_blame(dims: Iterable[Dim]) -> frozenset[DimSource]:
+    """Tensors that owe all their blame to one atom share its set."""
+    found = {atom.blame for dim in dims if isinstance(dim, Poly) for atom in dim.atoms if atom.blame}
+    return found.pop() if len(found) == 1 else frozenset().union(*found)
 
 
 def product(dims: Iterable[Dim]) -> Dim:
