@@ -7,7 +7,6 @@ from aicpu_engine.limits import Limits
 
 _VISITS_PER_OP = 4
 _USUAL_PASSES = 64  # enough for one loop that is tried trip by trip, or for three plain ones inside each other
-_REPEAT_WEIGHT = 64  # of each visit after those, as their number multiplies with every further loop
 
 
 class Visits:
@@ -21,6 +20,8 @@ class Visits:
         if not steps:
             return
         self._passes[steps[0]] += 1
-        self._count += len(steps) * (1 if self._passes[steps[0]] <= _USUAL_PASSES else _REPEAT_WEIGHT)
+        passes = self._passes[steps[0]]
+        # Passes multiply with every further loop, so the later ones weigh more and end a hopeless nest early.
+        self._count += len(steps) * (1 if passes <= _USUAL_PASSES else passes // 2)
         if self._count > _VISITS_PER_OP * self._limits.max_ops:
             raise self._limits.exceeded("max_ops", "the number of ops, with every function call and loop followed,")
