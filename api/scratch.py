@@ -4,6 +4,7 @@ import fcntl
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -11,7 +12,8 @@ from typing import IO
 
 IN_MEMORY = 2**20  # a larger body, of a request or an answer, waits on disk
 
-_BODY, _METRICS = "aicpu-engine-body-", "aicpu-engine-metrics-"
+_BODY, _ANSWER, _METRICS = "aicpu-engine-body-", "aicpu-engine-answer-", "aicpu-engine-metrics-"
+_ANSWER_SECONDS = 600  # an answer has no lock, but a live server picks it up at once
 
 
 def body_file() -> IO[bytes]:
@@ -23,7 +25,7 @@ def body_file() -> IO[bytes]:
 
 def new_name() -> str:
     """Name a file that a job process may `leave`. The server names it, so that it can remove it if the job is ended."""
-    return _BODY + os.urandom(16).hex()
+    return _ANSWER + os.urandom(16).hex()
 
 
 def leave(name: str, content: bytes) -> None:
@@ -62,6 +64,10 @@ def remove_abandoned() -> None:
         for path in folder.glob(f"{_BODY}*"):
             with suppress(OSError), _locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
                 if path.stat().st_size:
+                    path.unlink()
+        for path in folder.glob(f"{_ANSWER}*"):
+            with suppress(OSError):
+                if path.stat().st_mtime < time.time() - _ANSWER_SECONDS:
                     path.unlink()
         for path in folder.glob(f"{_METRICS}*"):
             with suppress(OSError), _locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB):

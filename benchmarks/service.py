@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.measure import Figure, mix, ratio, timed
+from tests.large_files import onnx_file, tensorflow_file, write_sparse
 from tests.support import ROOT, Service, encode, op, serving
 
 BASELINE = (sys.executable, "-m", "uvicorn", "benchmarks.baseline_app:app", "--no-access-log", "--no-proxy-headers")
@@ -99,6 +100,15 @@ def _growth(name: str, url: str, body: bytes, status: int) -> Figure:
     return Figure(f"RSS after 8 posts / after 2, {name}", after[-1] / first, at_most=1.2, detail=detail)
 
 
+def _upload_memory(name: str, parts: list[bytes | int]) -> Figure:
+    with tempfile.TemporaryDirectory() as folder, serving() as service:
+        with write_sparse(Path(folder, "large"), parts).open("rb") as file:
+            service.post("/v1/size/file?all", content=file).raise_for_status()
+        server, job = (memory_mb(process.pid, "VmHWM") for process in family(service))
+    detail = f"server {server:.0f} MB, job {job:.0f} MB"
+    return Figure(f"peak RSS of a process, upload of 2 GiB of {name}", max(server, job), "MB", 200, detail=detail)
+
+
 def _slowest_probe(large: bytes) -> Figure:
     """The longest wait for /healthz or one op, while a plugin spins and large and small batches arrive."""
     spinning = encode({"type": "Spin", "inputs": []})
@@ -144,6 +154,8 @@ def figures() -> Iterator[Figure]:
         "added memory, batch of 100,000 / of 10,000", more / less, at_most=12, detail=f"{more:.0f} MB / {less:.0f} MB"
     )
     yield _slowest_probe(large)
+    for name, build in (("ONNX", onnx_file), ("TensorFlow", tensorflow_file)):
+        yield _upload_memory(name, build(1024, 2**21))
     yield _growth("batch over --max-ops", "/v1/size/batch", encode(mix(251_000)), 413)
     yield _growth("40 MB of no format", "/v1/size/file", b"x" * 40_000_000, 422)
     yield _growth("batch of 100,000", "/v1/size/batch", large, 200)

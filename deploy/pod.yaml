@@ -50,14 +50,14 @@ spec:
         timeoutSeconds: 10
         failureThreshold: 4
       resources:
-        requests: {cpu: 250m, memory: 512Mi}
+        requests: {cpu: 250m, memory: 512Mi, ephemeral-storage: 4Gi}
         limits: {cpu: "2", memory: 4Gi}
       securityContext: &restricted
         allowPrivilegeEscalation: false
         readOnlyRootFilesystem: true
         capabilities: {drop: [ALL]}
       volumeMounts:
-        - {name: tmp, mountPath: /tmp}  # uploads over 1 MiB, and the workers' metrics
+        - {name: tmp, mountPath: /tmp}  # bodies and answers over 1 MiB, and the workers' metrics
   containers:
     # A placeholder that sizes one op and exits. Put your compiler here.
     - name: compiler
@@ -78,4 +78,4 @@ spec:
       securityContext: *restricted
   volumes:
     - name: tmp
-      emptyDir: {sizeLimit: 4Gi}
+      emptyDir: {sizeLimit: 20Gi}  # on disk; each worker takes up to 8 GiB of uploads
