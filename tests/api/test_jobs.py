@@ -44,6 +44,10 @@ def of_length(length):
             return [TensorDesc("int8", [length])]
     return Rules
 
+@rule("InMain")
+def in_main(x):
+    return x
+
 register_op("Closure")(of_length(7))
 register_op("Lambda")(lambda: of_length(9)())
 lock = threading.Lock()
@@ -205,9 +209,9 @@ def test_a_program_that_serves_the_app_keeps_its_ops(tmp_path, guard):
     (tmp_path / "program.py").write_text(PROGRAM.replace("{guard}", guard))
     (tmp_path / "imported_ops.py").write_text("from aicpu_engine.ops import rule\n@rule('Same')\ndef same(x): return x")
     with serving(command=(sys.executable, tmp_path / "program.py")) as service:
-        ops = [{"type": name, "inputs": X} for name in ("Closure", "Lambda", "Same", "Locked")]
+        ops = [{"type": name, "inputs": X} for name in ("Closure", "Lambda", "Same", "InMain", "Locked")]
         *sized, locked = service.post("/v1/size/batch?resolve", json=ops).json()["results"]
-        assert [result["output_memsize_vector"] for result in sized] == [[7], [9], [24]]
+        assert [result["output_memsize_vector"] for result in sized] == [[7], [9], [24], [24]]
         assert "cannot be copied to a job process" in locked["error"]["detail"]
         assert service.log().count("the program ran") == 1
 
