@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 
 def decode_text(data: bytes, errors: str = "strict") -> str:
@@ -27,10 +28,15 @@ def quoted(value: object) -> str:
 
 def suggestion(word: object, known: Iterable[str]) -> str:
     """Return '; did you mean "x"?' for the nearest known word, or nothing."""
+    return _suggestion(str(word)[:100].lower(), tuple(known))
+
+
+@lru_cache(maxsize=64)  # a search takes milliseconds, and a generated batch repeats its mistake in every op
+def _suggestion(word: str, known: tuple[str, ...]) -> str:
     from difflib import get_close_matches
 
     by_lower = {name.lower(): name for name in known}
-    near = get_close_matches(str(word)[:100].lower(), by_lower, n=1)
+    near = get_close_matches(word, by_lower, n=1)
     return f"; did you mean {quoted(by_lower[near[0]])}?" if near else ""
 
 
