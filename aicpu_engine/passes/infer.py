@@ -45,9 +45,9 @@ def _lost(value: Value) -> Value:
     return value.of_unknown_rank(dims.unbounded("carries a value that nothing makes"))
 
 
-def _question(node: Node, inputs: Inputs) -> object:
-    """All that a built-in rule's answer depends on."""
-    return node.type, node.domain, node.opset, len(node.outputs), *inputs, *node.attrs.items()
+def _question(node: Node, inputs: Inputs, depth: int) -> object:
+    """All that a built-in rule's answer depends on. One from a subgraph is unchecked, so it serves only there."""
+    return not depth, node.type, node.domain, node.opset, len(node.outputs), *inputs, *node.attrs.items()
 
 
 class _Engine:
@@ -233,7 +233,7 @@ class _Engine:
         if (
             self._model.format == "onnx"
             and not node.subgraphs
-            and (known := self._answers.get(_question(node, inputs)))
+            and (known := self._answers.get(_question(node, inputs, self._depth)))
         ):
             return known
         if self._depth or not self._symbols.input_atoms:
@@ -281,5 +281,5 @@ class _Engine:
         newest = dims.newest_variable.id
         values = built_in_outputs(node.domain, node.type, inputs, context)
         if values and newest == dims.newest_variable.id:
-            self._answers[_question(node, inputs)] = values
+            self._answers[_question(node, inputs, self._depth)] = values
         return values

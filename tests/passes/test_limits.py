@@ -150,3 +150,11 @@ def test_blocks_must_divide_their_dim(op, shape):
     report = report_of(model, dim="n=4~9")
     assert [warning.code for warning in report.warnings] == ["RUNS_IN_PART"]
     assert outputs_of(report)["y"].max_size == 8 * 4 * 4
+
+
+def test_a_like_op_in_a_branch_does_not_hide_what_an_op_requires():
+    branch = "b () => (z) { z = SpaceToDepth<blocksize=4>(x) }"
+    nodes = f"w = If<then_branch={branch}, else_branch={branch}>(c) y = SpaceToDepth<blocksize=4>(x)"
+    model = parse(f"g (float[1,1,n,4] x, bool c) => (w, y) {{ {nodes} }}")
+    assert plan_memory(model.SerializeToString(), budget="1GiB", fit="n", dim="n=1~31").fit.value == 28
+    assert [warning.code for warning in report_of(model, dim="n=4~9").warnings] == ["RUNS_IN_PART"]
