@@ -16,7 +16,7 @@ from typing import IO, NamedTuple
 
 from msgspec.structs import replace
 
-from aicpu_engine.api import program_ops, scratch
+from aicpu_engine.api import job_output, program_ops, scratch
 from aicpu_engine.api.settings import Settings
 from aicpu_engine.api.tasks import Answer
 from aicpu_engine.errors import AicpuError, ErrorCode
@@ -42,13 +42,14 @@ class Job(NamedTuple):
     answer_file: str  # the name under which to leave a large answer; the content returned is then empty
 
 
-def run(setup: Setup, job: Job) -> Answer | AicpuError | str:
+def run(setup: Setup, job: Job, output_path: str | None) -> Answer | AicpuError | str:
     """Return the answer, the refusal, or the traceback of a fault. A raised error would keep the job's memory."""
     try:
         fields, arguments = pickle.loads(job.arguments)
-        options = Options(installation=_prepare(setup), **fields)
-        with _open_body(job.body, options.limits) as file:
-            answer = job.task(file, options, *arguments)
+        with job_output.sent_to(output_path):
+            options = Options(installation=_prepare(setup), **fields)
+            with _open_body(job.body, options.limits) as file:
+                answer = job.task(file, options, *arguments)
         if isinstance(answer.content, bytes) and len(answer.content) > scratch.IN_MEMORY:
             with suppress(OSError):  # with no room on disk, it goes through the pipe
                 scratch.leave(job.answer_file, answer.content)
@@ -101,7 +102,6 @@ def unzipped(file: IO[bytes], limits: Limits) -> bytes:
 @lru_cache(1)
 def _prepare(setup: Setup) -> Installation:
     _end_with(setup.server_pid)
-    sys.stdout = sys.stderr = sys.__stderr__  # what a plugin prints goes to the log
     with warnings.catch_warnings(record=True):  # the server has logged them
         program_ops.unpack(setup.program_ops)
         installation = setup.settings.install()

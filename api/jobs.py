@@ -5,15 +5,16 @@ import os
 import zlib
 from contextlib import suppress
 from operator import attrgetter
-from typing import IO, Literal
+from typing import IO, Literal, get_args
 
 import anyio
 import cloudpickle  # type: ignore[import-untyped]
 from anyio import to_process
+from anyio.lowlevel import RunVar
 from msgspec.structs import asdict
 from starlette.requests import ClientDisconnect, Request
 
-from aicpu_engine.api import job_process, scratch, tasks
+from aicpu_engine.api import job_output, job_process, scratch, tasks
 from aicpu_engine.api.bodies import Bodies, Queue
 from aicpu_engine.api.job_process import Job, Setup, Task
 from aicpu_engine.api.program_ops import ProgramOps
@@ -38,16 +39,30 @@ _SMALL_GZIP_BYTES = 32 * 2**10  # text dumps shrink some fortyfold
 Lane = Literal["inline", "plain", "small", "large"]
 
 
+class _Turns:
+    """What requests wait on. These belong to one event loop, as anyio's processes do."""
+
+    def __init__(self, max_jobs: int) -> None:
+        counts: dict[Lane, int] = {"inline": 1, "plain": 1, "small": max_jobs, "large": max_jobs}
+        self.lanes = {lane: asyncio.Semaphore(count) for lane, count in counts.items()}
+        self.processes = anyio.CapacityLimiter(sum(counts.values()))
+        self.starting = asyncio.Lock()
+
+
 class Jobs:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._bodies = Bodies(settings)
         self._program_ops = ProgramOps()
-        turns: dict[Lane, int] = {"inline": 1, "plain": 1, "small": settings.max_jobs, "large": settings.max_jobs}
-        self._turns = {lane: asyncio.Semaphore(count) for lane, count in turns.items()}
-        self._queues = {lane: Queue(settings) for lane in turns}
-        self._processes = anyio.CapacityLimiter(sum(turns.values()))
-        self._starting = asyncio.Lock()
+        self._queues = {lane: Queue(settings) for lane in get_args(Lane)}
+        self._turns_of_loop = RunVar[_Turns]("turns")
+
+    @property
+    def _turns(self) -> _Turns:
+        """A server has one event loop, but a test client starts one for each request, on any thread."""
+        if (turns := self._turns_of_loop.get(None)) is None:
+            self._turns_of_loop.set(turns := _Turns(self._settings.max_jobs))
+        return turns
 
     async def on_one_op(self, request: Request, options: Options) -> Answer:
         body = await self._bodies.receive(request, "max_body")
@@ -66,7 +81,7 @@ class Jobs:
                 return tasks.size_many_ops(body, options)
             if len(body) <= _INLINE_WELL_FORMED_BYTES and not options.explain:
                 with self._queues["inline"].place():
-                    async with self._turns["inline"]:
+                    async with self._turns.lanes["inline"]:
                         await asyncio.sleep(0)  # other requests get a turn between any two batches
                         if answer := _brief_batch(body, options):
                             return answer
@@ -98,7 +113,7 @@ class Jobs:
         watcher = asyncio.create_task(_cancel_on_disconnect(request, scope))
         try:
             with self._queues[lane].place(), scope:
-                async with self._turns[lane]:
+                async with self._turns.lanes[lane]:
                     outcome = await self._in_process(job)
             if isinstance(outcome, Answer) and not outcome.content:
                 outcome = outcome._replace(content=scratch.pick_up(job.answer_file))
@@ -118,9 +133,12 @@ class Jobs:
         try:
             with self._program_ops.main_file_hidden():
                 await self._have_idle_process()
-                with anyio.move_on_after(self._settings.job_timeout):
+                with (
+                    job_output.logged(self._settings.log_format) as output_path,
+                    anyio.move_on_after(self._settings.job_timeout),
+                ):
                     return await to_process.run_sync(
-                        job_process.run, setup, job, cancellable=True, limiter=self._processes
+                        job_process.run, setup, job, output_path, cancellable=True, limiter=self._turns.processes
                     )
         except anyio.BrokenWorkerProcess:
             reason = "the process that worked on this request died; it may have run out of memory, or a plugin crashed"
@@ -130,9 +148,9 @@ class Jobs:
 
     async def _have_idle_process(self) -> None:
         """anyio loses a process whose start is cancelled, so the start is a step of its own that cannot be."""
-        async with self._starting:
+        async with self._turns.starting:
             with anyio.CancelScope(shield=True), suppress(anyio.BrokenWorkerProcess):  # an idle one may just have died
-                await to_process.run_sync(os.getpid, limiter=self._processes)
+                await to_process.run_sync(os.getpid, limiter=self._turns.processes)
 
 
 async def _cancel_on_disconnect(request: Request, scope: anyio.CancelScope) -> None:

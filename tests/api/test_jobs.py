@@ -14,7 +14,7 @@ import pytest
 from tests.support import encode, op, serving, wait_for
 
 PLUGIN = """
-import os, pathlib, re, time
+import ctypes, os, pathlib, re, subprocess, time
 from aicpu_engine.ops import register_op, rule
 
 here = pathlib.Path(__file__).parent
@@ -26,6 +26,11 @@ def hold(x, *, how: str = "wait"):
     (here / f"held-{os.getpid()}").touch()
     if how == "crash":
         os._exit(1)
+    if how == "print":
+        print("more than a pipe holds" * 50_000, "from Python")
+        ctypes.CDLL(None).puts(b"from C")
+        subprocess.run("cat; echo from a child", shell=True)
+        return x
     if how == "spin":  # in C, where no other thread gets a turn
         re.match("(a+)+b", "a" * 99)
     while not (here / "release").exists():
@@ -181,6 +186,13 @@ def test_a_signal_to_the_whole_group_lets_a_job_finish(start, tmp_path):
     assert service.process.wait(60) == 0
     wait_for(lambda: has_ended(pid))
     assert "Traceback" not in service.log()
+
+
+def test_what_a_plugin_prints_goes_to_the_log(start):
+    service = start("--job-timeout", 20)
+    for _ in range(2):
+        assert service.post("/v1/size?resolve", content=hold("print")).json()["output_memsize_vector"] == [24]
+    assert service.log().count(r"from Python\nfrom C\nfrom a child") == 2
 
 
 def test_the_shutdown_timeout_ends_a_job(start, tmp_path):
