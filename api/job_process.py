@@ -63,7 +63,7 @@ def run(setup: Setup, job: Job) -> Answer | AicpuError | str:
 
 
 def _open_body(body: bytes | str, limits: Limits) -> IO[bytes]:
-    file = io.BytesIO(body) if isinstance(body, bytes) else io.FileIO(body)
+    file = io.BytesIO(body) if isinstance(body, bytes) else scratch.open_body(body)
     size = len(body) if isinstance(body, bytes) else os.path.getsize(body)
     return _PartlyRead(file, size, limits) if size > limits.max_loaded else io.BufferedReader(file)
 
@@ -115,5 +115,5 @@ def _end_with(server_pid: int) -> None:
         signal.signal(number, lambda *_: None)
     if sys.platform == "linux":  # the kernel does it, since a job may never let another thread run
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != server_pid:
-        os._exit(1)
+        if os.getppid() != server_pid:  # it has died already
+            os._exit(1)

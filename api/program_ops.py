@@ -16,11 +16,6 @@ from aicpu_engine.ops.declarations import Registration
 from aicpu_engine.ops.registry import Declared, collecting, global_registry
 
 
-def _declared() -> list[Declared]:
-    rows = [row for rows in list(global_registry._implementations.values()) for row in rows]
-    return [*global_registry._registrations.values(), *rows]
-
-
 class ProgramOps:
     """The server's side."""
 
@@ -31,7 +26,7 @@ class ProgramOps:
         self._running_jobs = 0
 
     def packed(self) -> bytes:
-        if (declared := _declared()) != self._packed_from:
+        if (declared := global_registry._declared()) != self._packed_from:
             self._packed_from, self._packed = declared, cloudpickle.dumps([_portable(item) for item in declared])
         return self._packed
 
@@ -70,6 +65,6 @@ def unpack(packed: bytes) -> None:
     """Make this process's global registry equal to the server's."""
     with collecting():  # a module that is imported on the way registers its ops a second time
         declared = pickle.loads(packed)
-    global_registry.remove(*(item.op_type for item in _declared()))
+    global_registry.remove(*(item.op_type for item in global_registry._declared()))
     for item in declared:
         global_registry._add(item)

@@ -1,14 +1,19 @@
 """Files and folders in TMPDIR. Each is locked while in use, so the next server can remove what a killed one left."""
 
-import fcntl
+import io
 import os
 import shutil
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
+
+_HAS_LOCKS = sys.platform != "win32"  # without them, what a killed server left stays
+if _HAS_LOCKS:
+    import fcntl
 
 IN_MEMORY = 2**20  # a larger body, of a request or an answer, waits on disk
 
@@ -19,8 +24,14 @@ _ANSWER_SECONDS = 600  # an answer has no lock, but a live server picks it up at
 def body_file() -> IO[bytes]:
     """Return a file that has a path until it is closed."""
     file = tempfile.NamedTemporaryFile(prefix=_BODY)  # noqa: SIM115
-    fcntl.flock(file, fcntl.LOCK_EX)
+    if _HAS_LOCKS:
+        fcntl.flock(file, fcntl.LOCK_EX)
     return file
+
+
+def open_body(path: str) -> io.FileIO:
+    """Open a `body_file` in another process. Windows allows that only with the flag that its maker used."""
+    return io.FileIO(path, opener=lambda name, flags: os.open(name, flags | getattr(os, "O_TEMPORARY", 0)))
 
 
 def new_name() -> str:
@@ -29,7 +40,7 @@ def new_name() -> str:
 
 
 def leave(name: str, content: bytes) -> None:
-    with open(os.open(_path(name), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+    with open(_path(name), "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
         file.write(content)
 
 
@@ -54,11 +65,13 @@ def metrics_folder() -> Iterator[str]:
 
 def in_use(folder: str) -> AbstractContextManager[None]:
     """Keep a folder from `remove_abandoned`. Several processes can do so at once."""
-    return _locked(folder, fcntl.LOCK_SH)
+    return _locked(folder, fcntl.LOCK_SH) if _HAS_LOCKS else nullcontext()
 
 
 def remove_abandoned() -> None:
     """What is empty stays, since its maker may be about to lock it."""
+    if not _HAS_LOCKS:
+        return
     with suppress(OSError):  # a server with no temporary folder still serves small bodies
         folder = Path(tempfile.gettempdir())
         for path in folder.glob(f"{_BODY}*"):

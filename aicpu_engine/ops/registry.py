@@ -101,6 +101,11 @@ class Registry:
         """Return a new instance of the first implementation that takes the op's dtypes, or None."""
         return next((row.creator() for row in self._rows(op.type) if row.signature.matches(op)), None)
 
+    def _declared(self) -> list[Declared]:
+        """Return what `_add` has been given and this registry still holds."""
+        with self._lock:
+            return [*self._registrations.values(), *(row for rows in self._implementations.values() for row in rows)]
+
     def _add(self, item: Declared) -> str | None:
         """Add an item. If its type or one of its origins is taken, the first stays: return words that say so."""
         with self._lock:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from aicpu_engine.descriptors import INT64_MAX, UNKNOWN_DIM, UNKNOWN_RANK, OpDesc, invalid, parse_op
+from aicpu_engine.descriptors import INT64_MAX, UNKNOWN_DIM, UNKNOWN_RANK, OpDesc, TensorDesc, invalid, parse_op
 from aicpu_engine.dtypes import SUB_BYTE, DataType
 from aicpu_engine.errors import AicpuError
 from aicpu_engine.results import Bound, Notice, OpResult, OutputSize, SizeRule
@@ -69,6 +69,13 @@ def size_outputs(op: OpDesc, strict: bool) -> OpResult:
                 outputs.append(OutputSize(dtype, shape, size, "shape", "exact", size, (), tensor.name))
                 continue
 
+        # Most others have a limit for each unknown dim, which GE reads.
+        if shape_type == DEPEND_SHAPE_RANGE and not tensor.max_shape and (size := _size_of_sound_range(tensor)):
+            unknown = True
+            sizes.append(size)
+            outputs.append(OutputSize(dtype, shape, size, "shape_range", "upper", size, ranges, tensor.name))
+            continue
+
         # GE's number, by the first of its four rules that applies.
         try:
             if summarised:
@@ -118,3 +125,15 @@ def size_outputs(op: OpDesc, strict: bool) -> OpResult:
                 if dim < 0 and dim >= UNKNOWN_RANK:
                     unknown = True
     return OpResult(op.name, op.type, sizes, [ALIGNMENT] * len(sizes), unknown, outputs, warnings)
+
+
+def _size_of_sound_range(tensor: TensorDesc) -> int:
+    """Return the bytes at the range's limits, or 0 unless it limits some unknown dims and repeats the others."""
+    shape, ranges, size = tensor.shape, tensor.shape_range, _WHOLE_BYTES.get(tensor.dtype)
+    if not size or len(ranges) != len(shape) or UNKNOWN_DIM not in shape:
+        return 0
+    for axis, (low, high) in enumerate(ranges):
+        size *= high
+        if not 0 <= low <= high or size > INT64_MAX or (shape[axis] != UNKNOWN_DIM and not low == shape[axis] == high):
+            return 0
+    return size
