@@ -20,8 +20,8 @@ class Constraint:
 
     def __init__(self, requirement: Requirement, atoms: list[Atom], names: Mapping[Atom, str]) -> None:
         self._requirement = requirement
-        self._derived = [atom for atom in atoms if atom.function]
-        self.names = {atom: names[atom] for atom in atoms if not atom.function}
+        self._derived = [atom for atom in atoms if _is_derived(atom)]
+        self.names = {atom: names[atom] for atom in atoms if not _is_derived(atom)}
 
     @classmethod
     def of(cls, requirement: Requirement, names: Mapping[Atom, str]) -> "Constraint | None":
@@ -30,10 +30,10 @@ class Constraint:
         pending: list[Dim] = [requirement.first, requirement.second]
         for dim in pending:
             for atom in dim.atoms - found if isinstance(dim, Poly) else ():
-                if len(found) == _MAX_ATOMS or (atom.function is None and atom not in names):
+                if len(found) == _MAX_ATOMS or not (_is_derived(atom) or atom in names):
                     return None
                 found.add(atom)
-                pending += atom.operands
+                pending += atom.operands + atom.choices
         return cls(requirement, sorted(found, key=lambda atom: atom.id), names)
 
     def counterexample(self) -> dict[str, int] | None:
@@ -70,10 +70,18 @@ class Constraint:
     def _holds(self, point: Point) -> bool:
         values = dict(point)
         for atom in self._derived:
-            assert atom.function
-            values[atom] = atom.function(*(value_at(operand, values) for operand in atom.operands))
+            if atom.function:
+                values[atom] = atom.function(*(value_at(operand, values) for operand in atom.operands))
+            else:
+                values[atom], *others = {value_at(choice, values) for choice in atom.choices}
+                if others:  # it depends on the runtime, so nothing is proved
+                    return True
         first, relation, second = self._requirement
         return not _is_impossible(value_at(first, values), relation, value_at(second, values))
+
+
+def _is_derived(atom: Atom) -> bool:
+    return bool(atom.function or atom.choices)
 
 
 def value_at(dim: Dim, values: Mapping[Atom, int]) -> int:

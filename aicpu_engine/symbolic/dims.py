@@ -189,6 +189,15 @@ def either(a: Dim, b: Dim) -> Dim:
     return a if a == b else between(min(low(a), low(b)), max(high(a), high(b)), (a, b))
 
 
+def one_of(a: Dim, b: Dim) -> Dim:
+    """A dim on which runtimes differ. It is still known for the inputs on which they agree."""
+    dim = either(a, b)
+    if isinstance(dim, Poly) and a != b:
+        (atom,) = dim.atoms
+        atom.choices = (a, b)
+    return dim
+
+
 def _broadcast(*values: int) -> int:
     return max((value for value in values if value != 1), default=1)
 

@@ -66,6 +66,7 @@ class Atom:
         self.latest_blame = latest(self.blame)
         self.function: Callable[..., int] | None = None  # gives its value from those of `operands`
         self.operands: tuple[Dim, ...] = ()
+        self.choices: tuple[Dim, ...] = ()  # if it has no function, but is known to equal one of these
 
 
 Monomial = tuple[Atom, ...]

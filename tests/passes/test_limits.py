@@ -158,3 +158,12 @@ def test_a_like_op_in_a_branch_does_not_hide_what_an_op_requires():
     model = parse(f"g (float[1,1,n,4] x, bool c) => (w, y) {{ {nodes} }}")
     assert plan_memory(model.SerializeToString(), budget="1GiB", fit="n", dim="n=1~31").fit.value == 28
     assert [warning.code for warning in report_of(model, dim="n=4~9").warnings] == ["RUNS_IN_PART"]
+
+
+@pytest.mark.parametrize("ceil_mode", [0, 1])
+def test_fit_keeps_the_skip_connections_of_a_u_net_whole(ceil_mode):
+    pool = f"MaxPool<kernel_shape=[2], strides=[2], ceil_mode={ceil_mode}>"
+    nodes = f"""a = {pool}(x) b = {pool}(a)
+        c = Resize(b, "", twice) d = Concat<axis=1>(c, a) e = Resize(d, "", twice) y = Concat<axis=1>(e, x)"""
+    model = parse(f"g (float[1,1,n] x) => (y) <float[3] twice = {{1, 1, 2}}> {{ {nodes} }}")
+    assert plan_memory(model.SerializeToString(), budget="1GiB", fit="n", dim="n=1~55").fit.value == 52

@@ -148,7 +148,7 @@ def transposed_convolution(
     for (length, span, stride, before, after), extra in zip(windows, extras, strict=True):
         full = (length - 1) * stride + span + extra
         if auto_pad in _SAME:  # onnxruntime adds nothing where a kernel is shorter than its stride
-            lengths.append(dims.either(dims.minimum(full, length * stride), length * stride))
+            lengths.append(dims.one_of(dims.minimum(full, length * stride), length * stride))
         else:
             lengths.append(full - before - after)
     if output_shape:
@@ -176,9 +176,9 @@ def pool(
         count = window_count(length, span, stride, before + after, ceil_mode)
         if ceil_mode:
             inside = dims.minimum(count, same_count(length + before, stride))
-            count = inside if context.opset >= _POOLING_FIXED else dims.either(inside, count)
+            count = inside if context.opset >= _POOLING_FIXED else dims.one_of(inside, count)
         elif dims.low(length + before + after - span) < 0:  # onnxruntime rounds a negative quotient towards zero
-            count = dims.either(count, dims.maximum(count, 1))
+            count = dims.one_of(count, dims.maximum(count, 1))
         lengths.append(count)
     return x.shaped(*x.with_rank(len(kernel_shape) + 2)[:2], *lengths)
 
