@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -24,6 +25,7 @@ class ProgramOps:
         self._packed = pickle.dumps([])
         self._main = sys.modules["__main__"]
         self._running_jobs = 0
+        self._lock = threading.Lock()  # a test client runs an event loop in each thread
 
     def packed(self) -> bytes:
         if (declared := global_registry._declared()) != self._packed_from:
@@ -33,17 +35,19 @@ class ProgramOps:
     @contextmanager
     def main_file_hidden(self) -> Iterator[None]:
         """anyio runs `__main__.__file__` in each new process. With no main guard, that would start another server."""
-        if not self._running_jobs:
-            self._main, stand_in = sys.modules["__main__"], ModuleType("__main__")
-            vars(stand_in).update({name: value for name, value in vars(self._main).items() if name != "__file__"})
-            sys.modules["__main__"] = stand_in
-        self._running_jobs += 1
+        with self._lock:
+            if not self._running_jobs:
+                self._main, stand_in = sys.modules["__main__"], ModuleType("__main__")
+                vars(stand_in).update({name: value for name, value in vars(self._main).items() if name != "__file__"})
+                sys.modules["__main__"] = stand_in
+            self._running_jobs += 1
         try:
             yield
         finally:
-            self._running_jobs -= 1
-            if not self._running_jobs:
-                sys.modules["__main__"] = self._main
+            with self._lock:
+                self._running_jobs -= 1
+                if not self._running_jobs:
+                    sys.modules["__main__"] = self._main
 
 
 def _portable(item: Declared) -> Declared:
