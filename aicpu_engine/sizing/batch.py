@@ -1,6 +1,7 @@
 """`tensor_size` for many shapes at once, with numpy."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from math import prod
 from typing import Any
 
@@ -14,7 +15,7 @@ from aicpu_engine.sizing.tensor import tensor_size
 
 Int64s = NDArray[np.int64]
 
-_BLOCK_DIMS = 65536  # a block and its temporaries stay in the CPU's cache
+_BLOCK_DIMS = 131072  # a block and its temporaries stay in the CPU's cache
 _NEAR_OVERFLOW = float(INT64_MAX) * (1 - 1e-9)  # leaves room for the rounding of a float product
 
 
@@ -31,42 +32,39 @@ def tensor_sizes(dtype: DataType | str | int | Sequence[Any] | NDArray[Any], sha
     per_row = _is_per_row(dtype)
     count, rank = dims.shape
     widths = _widths(dtype, count) if per_row else np.broadcast_to(parse_dtype(dtype).aicpu_size or 0, count)
-    # Dims from 0 to `plain` cannot overflow, even with the widest element of 16 bytes.
-    plain = 2 ** (58 // max(rank, 1))
     sizes = np.empty(count, np.int64)
-    lacks_width = not (widths if per_row else widths[:1]).all()
     step = max(1, _BLOCK_DIMS // max(rank, 1))
     for start in range(0, count, step):
-        block, out = dims[start : start + step], sizes[start : start + step]
-        # A negative dim is a huge unsigned one. A row that is listed twice is only sized twice.
-        rows = start + np.flatnonzero(block.view(np.uint64) > plain) // max(rank, 1)
-        if lacks_width:
-            rows = np.union1d(rows, start + np.flatnonzero(widths[start : start + step] == 0))
-        product = widths[start : start + step]
-        for column in block.T:
-            product = np.multiply(product, column, out=out)
-        if not rank:
-            out[:] = product
-        if len(rows):
-            sizes[rows], doubtful = _size_carefully(dims.take(rows, axis=0).T.copy(), widths[rows])
-            for row in rows[doubtful].tolist():
-                sizes[row] = _size_row(dtype, dims[row].tolist(), row)
+        rows = slice(start, start + step)
+        for row in _size_block(dims[rows], widths[rows] if per_row else widths[:1], sizes[rows]):
+            sizes[start + row] = _size_row(dtype, dims[start + row].tolist(), start + row)
     return sizes
 
 
-def _size_carefully(columns: Int64s, widths: Int64s) -> tuple[Int64s, NDArray[np.bool_]]:
-    """Size rows with unknown or large dims. Also mark those that may be errors, for the scalar rule to settle."""
-    doubtful = widths == 0
-    counted = np.ones(len(widths), bool)
+def _size_block(dims: Int64s, widths: Int64s, sizes: Int64s) -> list[int]:
+    """Fill `sizes`, and return the rows that may be errors, for the scalar rule to settle."""
+    lowest, highest = int(dims.min(initial=0)), int(dims.max(initial=1))
+    narrowest = np.min_scalar_type(min(lowest, -highest - 1))  # numpy works on more of a narrow type at once
+    columns = dims.astype(narrowest).T.copy()
+    if lowest < 0:  # GE stops at the first unknown dim, so that and all after it become 1
+        stopped = columns >> (8 * narrowest.itemsize - 1)  # -1 for a negative dim, and 0 for any other
+        for before, column in pairwise(stopped):
+            column |= before
+        columns |= stopped
+        np.abs(columns, out=columns)
+    sizes[:] = widths
     for column in columns:
-        doubtful |= counted & (column < UNKNOWN_RANK)
-        counted &= column >= 0
-        column[:] = np.where(counted, column, 1)
-    if prod(columns.max(axis=1, initial=1).tolist()) * int(widths.max()) > INT64_MAX:
+        sizes *= column
+
+    doubtful = widths == 0
+    if lowest < UNKNOWN_RANK:
+        doubtful = doubtful | (dims < UNKNOWN_RANK).any(axis=1)
+    most_elements = INT64_MAX // int(widths.max(initial=1))
+    if highest ** len(columns) > most_elements and prod(columns.max(axis=1, initial=1).tolist()) > most_elements:
         with np.errstate(over="ignore", invalid="ignore"):
             steps = np.cumprod(columns, axis=0, dtype=np.float64)
-            doubtful |= ~(np.maximum(steps.max(axis=0), steps[-1] * widths) < _NEAR_OVERFLOW)
-    return columns.prod(axis=0) * widths, doubtful
+            doubtful = doubtful | ~(np.maximum(steps.max(axis=0), steps[-1] * widths) < _NEAR_OVERFLOW)
+    return np.flatnonzero(np.broadcast_to(doubtful, len(sizes))).tolist() if doubtful.any() else []
 
 
 def _is_per_row(dtype: Any) -> bool:
