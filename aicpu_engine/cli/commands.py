@@ -1,0 +1,28 @@
+"""The list of subcommands."""
+
+import click
+
+from aicpu_engine.cli.devices import devices
+from aicpu_engine.cli.kernels import kernels, vendors
+from aicpu_engine.cli.memory import memory
+from aicpu_engine.cli.ops import ops
+from aicpu_engine.cli.serve import serve
+from aicpu_engine.cli.size import size
+
+_EXAMPLES = """\b
+Examples:
+  aicpu-engine size ops.json
+  aicpu-engine memory model.om --device Atlas-300I-Pro
+  aicpu-engine kernels Where --opp-path config
+  aicpu-engine serve --port 8000
+"""
+
+
+@click.group(
+    commands=[size, memory, devices, ops, kernels, vendors, serve],
+    epilog=_EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="aicpu-engine", message="%(package)s %(version)s")
+def command() -> None:
+    """Output memory sizes of Ascend AICPU ops, as Huawei's Graph Engine (GE) computes them."""
