@@ -9,8 +9,10 @@ from aicpu_engine.memory.estimate import WORK_MARGIN, Estimate, estimate
 from aicpu_engine.memory.footprint import caller_buffers, other_pools, recorded_sizes, stored_weights
 from aicpu_engine.memory.lifetimes import Inventory
 from aicpu_engine.memory.placement import Block, live_bytes, place
-from aicpu_engine.memory.records import Blame, Footprint, Peak, Plan, PlannedTensor, Share
+from aicpu_engine.memory.records import PLAN_VERSION, AicpuOp, Blame, Footprint, Peak, Plan, PlannedTensor, Share
 from aicpu_engine.memory.schedule import make_schedule
+from aicpu_engine.ops.roles import Role, role_of
+from aicpu_engine.passes.place import runs_on_aicpu
 from aicpu_engine.results import Notice
 from aicpu_engine.target import SOC_FAMILIES, Target
 from aicpu_engine.text import printable, quoted
@@ -18,6 +20,7 @@ from aicpu_engine.text import printable, quoted
 _ASSUMES = "The plan assumes one stream, the file's op order and no fusion."
 _UNCONNECTED = "These ops are not connected, so only their outputs and workspaces count, and no output is freed."
 _ESTIMATE = "The file holds no compiled layout, so every figure is an estimate."
+_RUN_NOWHERE = (Role.INPUT, Role.WEIGHT, Role.SINK)
 _BLAMED = 5
 _ANY_TARGET = Target()
 
@@ -55,6 +58,7 @@ def make_plan(model: Model, target: Target = _ANY_TARGET) -> tuple[Plan, Estimat
         needs = Estimate(work, stored_weights(model), margin, *_shares(held), assumes)
     parts = needs.work, needs.weights, other_pools(model), sum(caller_buffers(model)), needs.margin
     plan = Plan(
+        version=PLAN_VERSION,
         format=model.format,
         total=sum(tensor.size for tensor in tensors),
         lower_bound=max(live, default=0),
@@ -74,6 +78,12 @@ def make_plan(model: Model, target: Target = _ANY_TARGET) -> tuple[Plan, Estimat
         warnings=[*model.notes, *(Notice(f.code, None, printable(f.message)) for f in inventory.faults)],
         footprint=Footprint(*parts, sum(parts), "recorded" if compiled else "estimate"),
         blame=_blame(needs, inventory.unbounded),
+        aicpu_ops=[
+            AicpuOp(inventory.labels[node], node.type, node.placement.reason if node.placement else None)
+            for node in schedule.ops
+            if role_of(node) not in _RUN_NOWHERE and runs_on_aicpu(node, model)
+        ],
+        placed=model.is_placed or any(node.placement for node in schedule.ops),
     )
     plan.warnings += [*_caveats(plan, model, beyond), *_other_chips(model, target)]
     return plan, needs

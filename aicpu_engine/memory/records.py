@@ -6,6 +6,8 @@ from aicpu_engine.descriptors import Dims
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.results import Notice, Record
 
+PLAN_VERSION = 1  # of the JSON, which users save. Raise it only with a migration in `saved_plan`
+
 
 class PlannedTensor(Record):
     """`size` is its block, and `bytes` its data. It is live from op `first` to op `last`, inclusive."""
@@ -98,9 +100,18 @@ class Gear(Record):
     footprint: Footprint
 
 
+class AicpuOp(Record):
+    """`reason` is given where the user names a chip."""
+
+    name: str
+    type: str
+    reason: str | None = None
+
+
 class Plan(Record):
     """Where `at_least` is true, the totals leave out the `unbounded` tensors, or what a damaged graph lacks."""
 
+    version: int
     format: str
     total: int
     lower_bound: int
@@ -120,6 +131,8 @@ class Plan(Record):
     warnings: list[Notice]
     footprint: Footprint
     blame: Blame
+    aicpu_ops: list[AicpuOp]
+    placed: bool  # the file or a chip's tables give the engines; if not, `aicpu_ops` holds those that suit AICPU
     file: str | None = None
     budget: Verdict | None = None
     fit: Fit | None = None
