@@ -3,18 +3,19 @@
 from collections import Counter, defaultdict
 
 from aicpu_engine.dtypes import DataType
-from aicpu_engine.errors import AicpuError, cannot_infer
+from aicpu_engine.errors import AicpuError, ErrorCode, cannot_infer
 from aicpu_engine.ir.model import VARIABLE_ALIAS, Graph, Model, Node, Tensor
 from aicpu_engine.memory.blocks import block, padded
 from aicpu_engine.memory.footprint import first_variable_address, recorded_sizes
-from aicpu_engine.memory.records import PlannedTensor
+from aicpu_engine.memory.records import PlannedTensor, UnboundedTensor
 from aicpu_engine.memory.schedule import Schedule
 from aicpu_engine.ops.roles import Role, is_constant, role_of, viewed_input
 from aicpu_engine.passes.fold import folded_nodes
 from aicpu_engine.passes.place import runs_on_aicpu
-from aicpu_engine.passes.safe_bytes import largest_shape, safe_sizes
-from aicpu_engine.results import Notice
+from aicpu_engine.passes.safe_bytes import element_bits, largest_shape, safe_sizes
+from aicpu_engine.results import Notice, Refusal, refuse
 from aicpu_engine.sizing.op import size_outputs
+from aicpu_engine.text import dims_text
 
 _HOLD_THEIR_DATA = ("Const", "Constant")  # so a recorded `weight_size` covers them
 
@@ -22,11 +23,11 @@ _HOLD_THEIR_DATA = ("Const", "Constant")  # so a recorded `weight_size` covers t
 class Inventory:
     def __init__(self, model: Model, schedule: Schedule) -> None:
         self.tensors: list[PlannedTensor] = []
-        self.unbounded: dict[str, tuple[str, ...]] = {}  # each with its origins
+        self.unbounded: list[UnboundedTensor] = []
         self.planned: dict[Tensor, PlannedTensor] = {}
         self.weights = 0
         self.ends: dict[int, int] = {}  # for each model that records offsets, where its own layout ends
-        self.faults: list[Notice] = []
+        self.refusals: dict[Node, Refusal] = {}
         self.labels = {node: node.name or f"{node.type}#{index}" for index, node in enumerate(model.nodes())}
         self._model, self._schedule = model, schedule
         self._names: Counter[str] = Counter()
@@ -40,12 +41,15 @@ class Inventory:
         folded = folded_nodes(model) if model.is_connected and not model.is_compiled else set()
         for node in schedule.time:
             if node.error or node.lacks_outputs:
-                fault = node.location.locate(node.error or cannot_infer("no outputs; give them, or --resolve"))
-                self.faults.append(Notice(fault.code, None, f"{self.labels[node]}: {fault.detail}"))
+                self._refuse(node, node.error or cannot_infer("no outputs; give them, or --resolve"))
             if node.lacks_outputs:
-                self.unbounded[self._unique(self.labels[node])] = ()
+                name = self._unique(self.labels[node])
+                self.unbounded.append(UnboundedTensor(name, node.type, aicpu=False, refused=True))
             elif node not in folded:
                 self._add(node)
+
+    def _refuse(self, node: Node, error: AicpuError) -> None:
+        self.refusals[node] = refuse(self.labels[node], node.type, node.location.locate(error))
 
     def _unique(self, name: str) -> str:
         self._names[name] += 1
@@ -104,7 +108,7 @@ class Inventory:
             if role is Role.WEIGHT:
                 self.weights += max(output.recorded_size, 0) if size is None else size
                 if size is None and not self._is_recorded(output):
-                    self.unbounded[self._unique(output.name or f"{self.labels[node]}:{output.index}")] = ()
+                    self._add_unbounded(output, is_aicpu)
                 continue
             if (output.recorded_offset or 0) >= self._variables_from or str(
                 output.attrs.get(VARIABLE_ALIAS)
@@ -119,11 +123,10 @@ class Inventory:
             # A sink's outputs are its inputs, and a GE subgraph's inputs are its owner's.
             if role is Role.SINK or (role is Role.INPUT and node.graph.owner and not node.is_implicit):
                 continue
-            name = self._unique(output.name or f"{self.labels[node]}:{output.index}")
-            origins = output.extent.origins if output.extent else ()
             if size is None or asked is None:
-                self.unbounded[name] = origins
+                self._add_unbounded(output, is_aicpu)
                 continue
+            name, origins = self._name(output), output.extent.origins if output.extent else ()
             first, last = self._lifetime(output, role)
             shape = largest_shape(output.desc)
             tensor = PlannedTensor(
@@ -138,6 +141,24 @@ class Inventory:
             self.tensors.append(tensor)
         if role is not Role.CLEARER:
             self._add_workspaces(node, is_aicpu)
+
+    def _name(self, output: Tensor) -> str:
+        return self._unique(output.name or f"{self.labels[output.producer]}:{output.index}")
+
+    def _add_unbounded(self, output: Tensor, is_aicpu: bool) -> None:
+        """Where the cause is an overflow that `size` refuses the op for, so does the plan."""
+        node, dtype = output.producer, output.desc.dtype
+        shape = None if output.lacks_shape else largest_shape(output.desc)
+        warnings: tuple[Notice, ...] = ()
+        if shape and min(shape) > 0 and element_bits(dtype, is_aicpu):
+            message = f"The largest shape, {dims_text(shape)}, passes int64 bytes. Narrow it."
+            warnings = (Notice("BOUND_OVERFLOW", output.index, message),)
+            if node not in self.refusals and (overflow := _overflow(node)):
+                self._refuse(node, overflow)
+        tensor = UnboundedTensor(self._name(output), node.type, is_aicpu, node in self.refusals, None, shape)
+        tensor.dtype = None if dtype is DataType.DT_UNDEFINED else dtype
+        tensor.origins, tensor.warnings = output.extent.origins if output.extent else (), warnings
+        self.unbounded.append(tensor)
 
     def _is_recorded(self, weight: Tensor) -> bool:
         """Whether the compiler's own figures count a weight that we cannot size."""
@@ -169,6 +190,14 @@ def _is_outside_layout(tensor: Tensor, size: int) -> bool:
         return size > 0
     room = max(tensor.recorded_size, *(tensor.producer.recorded.vector or ())[tensor.index : tensor.index + 1], 0)
     return min(tensor.desc.shape, default=0) < 0 and 0 < room < size
+
+
+def _overflow(node: Node) -> AicpuError | None:
+    try:
+        size_outputs(node.op, False)
+    except AicpuError as error:
+        return error if error.code == ErrorCode.DATA_OVERFLOW else None
+    return None
 
 
 def _notes(node: Node, is_aicpu: bool) -> dict[int | None, list[Notice]]:

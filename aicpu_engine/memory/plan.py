@@ -8,8 +8,19 @@ from aicpu_engine.memory.blocks import block
 from aicpu_engine.memory.estimate import WORK_MARGIN, Estimate, estimate
 from aicpu_engine.memory.footprint import caller_buffers, other_pools, recorded_sizes, stored_weights
 from aicpu_engine.memory.lifetimes import Inventory
+from aicpu_engine.memory.open_dims import open_dims
 from aicpu_engine.memory.placement import Block, live_bytes, place
-from aicpu_engine.memory.records import PLAN_VERSION, AicpuOp, Blame, Footprint, Peak, Plan, PlannedTensor, Share
+from aicpu_engine.memory.records import (
+    PLAN_VERSION,
+    AicpuOp,
+    Blame,
+    Footprint,
+    Peak,
+    Plan,
+    PlannedTensor,
+    Share,
+    UnboundedTensor,
+)
 from aicpu_engine.memory.schedule import make_schedule
 from aicpu_engine.ops.roles import Role, role_of
 from aicpu_engine.passes.place import runs_on_aicpu
@@ -57,6 +68,8 @@ def make_plan(model: Model, target: Target = _ANY_TARGET) -> tuple[Plan, Estimat
         margin = block(int(work * WORK_MARGIN)) if model.is_connected and not compiled else 0
         needs = Estimate(work, stored_weights(model), margin, *_shares(held), assumes)
     parts = needs.work, needs.weights, other_pools(model), sum(caller_buffers(model)), needs.margin
+    refusals = list(inventory.refusals.values())
+    faults = [Notice(op.error.code, None, printable(f"{op.name}: {op.error.detail}")) for op in refusals]
     plan = Plan(
         version=PLAN_VERSION,
         format=model.format,
@@ -71,11 +84,11 @@ def make_plan(model: Model, target: Target = _ANY_TARGET) -> tuple[Plan, Estimat
         assumes=needs.assumes,
         peak=peak,
         tensors=tensors,
-        unbounded=list(inventory.unbounded),
+        unbounded=[tensor.name for tensor in inventory.unbounded],
         ops=ops,
         live=live,
-        refused=len(inventory.faults),
-        warnings=[*model.notes, *(Notice(f.code, None, printable(f.message)) for f in inventory.faults)],
+        refused=len(refusals),
+        warnings=[*model.notes, *faults],
         footprint=Footprint(*parts, sum(parts), "recorded" if compiled else "estimate"),
         blame=_blame(needs, inventory.unbounded),
         aicpu_ops=[
@@ -84,6 +97,9 @@ def make_plan(model: Model, target: Target = _ANY_TARGET) -> tuple[Plan, Estimat
             if role_of(node) not in _RUN_NOWHERE and runs_on_aicpu(node, model)
         ],
         placed=model.is_placed or any(node.placement for node in schedule.ops),
+        unbounded_tensors=inventory.unbounded,
+        refusals=refusals,
+        open_dims=open_dims(model),
     )
     plan.warnings += [*_caveats(plan, model, beyond), *_other_chips(model, target)]
     return plan, needs
@@ -103,10 +119,10 @@ def _shares(held: list[PlannedTensor]) -> tuple[list[Share], list[Share]]:
     return [Share(tensor.name, tensor.size) for tensor in held], [Share(*item) for item in dims.most_common()]
 
 
-def _blame(needs: Estimate, unbounded: dict[str, tuple[str, ...]]) -> Blame:
-    open_dims = Counter(origin for origins in unbounded.values() for origin in origins)
-    tensors = [Share(name, None) for name in unbounded] + needs.tensors
-    dims = [Share(name, None) for name, _ in open_dims.most_common()] or needs.dims
+def _blame(needs: Estimate, unbounded: list[UnboundedTensor]) -> Blame:
+    origins = Counter(origin for tensor in unbounded for origin in tensor.origins)
+    tensors = [Share(tensor.name, None) for tensor in unbounded] + needs.tensors
+    dims = [Share(name, None) for name, _ in origins.most_common()] or needs.dims
     return Blame(tensors[:_BLAMED], dims[:_BLAMED])
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from aicpu_engine.descriptors import Dims
 from aicpu_engine.dtypes import DataType
-from aicpu_engine.results import Notice, Record
+from aicpu_engine.results import Notice, Record, Refusal
 
 PLAN_VERSION = 1  # of the JSON, which users save. Raise it only with a migration in `saved_plan`
 
@@ -27,6 +27,37 @@ class PlannedTensor(Record):
     at_run_time: bool = False  # a compiled model allocates it as it runs, outside its recorded size
     origins: tuple[str, ...] = ()
     warnings: tuple[Notice, ...] = ()
+
+
+class UnboundedTensor(Record):
+    """What is known of a tensor that the totals leave out. An op whose outputs are unknown stands for them."""
+
+    name: str
+    op_type: str
+    aicpu: bool
+    refused: bool  # its op is in `refusals`
+    dtype: DataType | None = None
+    shape: Dims | None = None  # the largest, with -1 for a dim that has no limit; absent for an unknown rank
+    origins: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+
+
+class OpenDim(Record):
+    """A dim that wants a limit. `max` is null if it has none, and else the most that the model's data could make it."""
+
+    name: str
+    cause: str
+    max: int | None
+
+
+class MadeFor(Record):
+    """The options that a plan's figures depend on, written as the flags take them."""
+
+    precision_mode: str
+    soc_version: str | None = None
+    input_shape: str | None = None
+    dim: tuple[str, ...] = ()
+    resolve: bool = False
 
 
 class Peak(Record):
@@ -133,6 +164,10 @@ class Plan(Record):
     blame: Blame
     aicpu_ops: list[AicpuOp]
     placed: bool  # the file or a chip's tables give the engines; if not, `aicpu_ops` holds those that suit AICPU
+    unbounded_tensors: list[UnboundedTensor]
+    refusals: list[Refusal]
+    open_dims: list[OpenDim]
+    made_for: MadeFor | None = None
     file: str | None = None
     budget: Verdict | None = None
     fit: Fit | None = None

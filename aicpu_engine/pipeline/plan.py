@@ -18,9 +18,9 @@ from aicpu_engine.limits import Limits, parse_size
 from aicpu_engine.memory.devices import Device, find_device
 from aicpu_engine.memory.footprint import caller_buffers, shared_footprint
 from aicpu_engine.memory.plan import make_plan
-from aicpu_engine.memory.records import Gear, Plan
+from aicpu_engine.memory.records import Gear, MadeFor, Plan
 from aicpu_engine.memory.verdicts import judge_budget, judge_device
-from aicpu_engine.passes.shape_options import DimOption, ShapeLimits, UnknownNameError, bad_option
+from aicpu_engine.passes.shape_options import DimOption, ShapeLimits, Span, UnknownNameError, bad_option
 from aicpu_engine.pipeline.batch import batch_model
 from aicpu_engine.pipeline.fit import Attempt, largest_fit
 from aicpu_engine.pipeline.gears import Gears, parse_gears
@@ -123,6 +123,21 @@ def _target(target: Target, device: Device | None) -> Target:
     return target._replace(soc_version=device.soc_version)
 
 
+def _made_for(options: Options, shapes: ShapeLimits) -> MadeFor:
+    def written(span: Span) -> str:
+        low, high = span
+        return "-1" if high < 0 else str(low) if low == high else f"{low}~{high}"
+
+    inputs = [
+        (f"{name}:" if isinstance(name, str) else "") + ",".join(map(written, spans))
+        for name, spans in shapes.inputs.items()
+    ]
+    dims = [f"{name}={written(span)}" for name, span in shapes.dims.items()]
+    ties = [f"{name}={tie.text}" for name, tie in shapes.ties.items()]
+    target = options.target
+    return MadeFor(target.precision_mode, target.soc_version, ";".join(inputs) or None, (*dims, *ties), options.resolve)
+
+
 class _File(NamedTuple):
     source: InputFile
     parsed: Model | Batch
@@ -165,7 +180,7 @@ class _Planner:
                     plan, needs = make_plan(model, self._options.target)
                     constraints += model.constraints
                     growths += [(plan, needs.growth)] if needs.growth and self._question.fit else []
-            plan.file = name
+            plan.file, plan.made_for = name, _made_for(self._options, shapes)
             if self._question.budget is not None:
                 plan.budget = judge_budget(plan, self._question.budget)
             plans.append(plan)
