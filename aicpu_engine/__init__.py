@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from aicpu_engine.errors import AicpuError
     from aicpu_engine.kernels.load_priority import read_load_priority
     from aicpu_engine.memory.records import Plan
+    from aicpu_engine.pipeline.info import model_info
+    from aicpu_engine.pipeline.info_records import ModelInfo
     from aicpu_engine.pipeline.plan import plan_memory
     from aicpu_engine.pipeline.size import size_file
     from aicpu_engine.results import OpResult, Refusal, Report
@@ -22,12 +24,14 @@ if TYPE_CHECKING:
 __all__ = [
     "AicpuError",
     "DataType",
+    "ModelInfo",
     "OpDesc",
     "OpResult",
     "Plan",
     "Refusal",
     "Report",
     "TensorDesc",
+    "model_info",
     "plan_memory",
     "range_size",
     "read_load_priority",
@@ -40,12 +44,14 @@ __all__ = [
 _HOMES = {
     "AicpuError": "errors",
     "DataType": "dtypes",
+    "ModelInfo": "pipeline.info_records",
     "OpDesc": "descriptors",
     "OpResult": "results",
     "Plan": "memory.records",
     "Refusal": "results",
     "Report": "results",
     "TensorDesc": "descriptors",
+    "model_info": "pipeline.info",
     "plan_memory": "pipeline.plan",
     "range_size": "sizing.tensor",
     "read_load_priority": "kernels.load_priority",

@@ -1,6 +1,6 @@
 """The answers: one shape behind the library, the command and the service."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -11,6 +11,7 @@ from aicpu_engine.text import printable
 
 SizeRule = Literal["shape", "max_shape", "shape_range", "result_summary"]
 Bound = Literal["exact", "upper", "deferred", "none"]
+Engine = Literal["AI_CORE", "AICPU", "HOST", "NONE", "UNKNOWN"]
 
 
 class Record(msgspec.Struct, gc=False, omit_defaults=True):
@@ -60,7 +61,7 @@ class Origin(msgspec.Struct, frozen=True, gc=False):
 class Placement(msgspec.Struct, frozen=True, gc=False):
     """The engine that runs an op on the chosen chip. For an op on AICPU, `reason` ends with what would move it."""
 
-    engine: Literal["AI_CORE", "AICPU", "HOST", "NONE", "UNKNOWN"]
+    engine: Engine
     ge_type: str | None
     reason: str
 
@@ -131,6 +132,29 @@ class Summary(Record):
     mismatched: int | None = None  # and those of them that differ from it
 
 
+class Aipp(Record):
+    """An input's image preprocessing. The mode `parameters` marks the input that carries dynamic AIPP's settings."""
+
+    mode: Literal["static", "dynamic", "parameters"]
+    settings: dict[str, Any]  # by their names in ATC's AIPP configuration
+    model_shape: Dims | None  # what the network reads after preprocessing
+    paired_with: str | None  # in dynamic AIPP, the other of the two inputs
+
+
+class Buffer(Record):
+    """An input or an output of a model. `size` is the bytes to allocate, or null if nothing bounds them."""
+
+    name: str
+    dtype: DataType | None
+    shape: Dims | None
+    format: str | None
+    size: int | None
+    max_shape: Dims | None = None  # where the shape varies; -1 for a dim with no limit
+    origins: tuple[str, ...] = ()
+    aipp: Aipp | None = None
+    graph: str | None = None  # in a file of several models, the one that has it, unless that is the first
+
+
 class Report(Record):
     """The results of a batch or a file, in input order."""
 
@@ -139,3 +163,5 @@ class Report(Record):
     summary: Summary
     warnings: list[Notice]
     file: str | None = None
+    inputs: list[Buffer] | None = None  # only for a compiled model that has no op on AICPU
+    outputs: list[Buffer] | None = None

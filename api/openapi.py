@@ -20,6 +20,8 @@ from aicpu_engine.memory.records import Plan
 from aicpu_engine.ops import global_registry
 from aicpu_engine.ops.resolver import Resolver
 from aicpu_engine.pipeline.batch import batch_json
+from aicpu_engine.pipeline.info import info_source
+from aicpu_engine.pipeline.info_records import ModelInfo
 from aicpu_engine.pipeline.op_listing import OpListing, OpPort, OpRule
 from aicpu_engine.pipeline.options import Installation, Options
 from aicpu_engine.pipeline.plan import Question, plan_source
@@ -109,6 +111,7 @@ _ROUTES: Mapping[str, _Route] = {
     ),
     "/v1/size/file": _Route(Report, size_source(_FILE, _OPTIONS), _UPLOAD, query.FILE),
     "/v1/memory": _Route(Plan, plan_source(_FILE, _OPTIONS, Question()), _UPLOAD, query.MEMORY),
+    "/v1/info": _Route(ModelInfo, info_source(_FILE, _OPTIONS), _UPLOAD, query.INFO),
     "/v1/dtypes": _Route(list[DtypeInfo], [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]),
     "/v1/devices": _Route(Devices, Devices(DEVICES.devices[:1])),
     "/v1/ops": _Route(OpListing, OpListing([_WHERE_RULE]), errors=(401, *_JOB_ERRORS)),

@@ -8,6 +8,7 @@ from starlette.requests import Request
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.passes.shape_options import ShapeLimits
+from aicpu_engine.pipeline.info import AskedGears
 from aicpu_engine.pipeline.options import Options
 from aicpu_engine.pipeline.plan import Question
 from aicpu_engine.target import Target
@@ -44,6 +45,11 @@ _SHAPES: Parameters = {
     "input_shape": ({"type": "string"}, "Limits on a model's inputs, as for ATC: `ids:1~8,1~512`."),
     "dim": ({"type": "array", "items": {"type": "string"}}, "A limit on a dim by its name: `batch=1~8`."),
 }
+_GEARS: Parameters = {
+    "dynamic_batch_size": ({"type": "string"}, "Gears, as for ATC: `1,2,4`."),
+    "dynamic_image_size": ({"type": "string"}, "Gears, as for ATC: `416,416;832,832`."),
+    "dynamic_dims": ({"type": "string"}, "Gears, as for ATC: `1,16;2,32`."),
+}
 _QUESTIONS: Parameters = {
     "device": ({"type": "string"}, "A name from `/v1/devices`, or a size. `device.fits` says whether the total fits."),
     "budget": (
@@ -51,12 +57,11 @@ _QUESTIONS: Parameters = {
         "A size for the work memory alone. The answer's `budget.fits` says whether it is met.",
     ),
     "fit": ({"type": "string"}, "The dim whose largest value within the device or the budget is wanted."),
-    "dynamic_batch_size": ({"type": "string"}, "Gears, as for ATC: `1,2,4`."),
-    "dynamic_image_size": ({"type": "string"}, "Gears, as for ATC: `416,416;832,832`."),
-    "dynamic_dims": ({"type": "string"}, "Gears, as for ATC: `1,16;2,32`."),
+    **_GEARS,
 }
 FILE: Parameters = {**SIZE, **_SHAPES}
 MEMORY: Parameters = {"resolve": SIZE["resolve"], **_SHAPES, **_TARGET, **_QUESTIONS}
+INFO: Parameters = {"resolve": SIZE["resolve"], **_SHAPES, **_TARGET, **_GEARS}
 
 
 def read_options(request: Request, known: Parameters, defaults: Options) -> Options:
@@ -68,6 +73,13 @@ def read_question(request: Request, defaults: Options) -> tuple[Options, Questio
     asked = {name: given.pop(name, None) for name in _QUESTIONS}
     options = _options(given, defaults)
     return options, Question.parse(options.shapes, **asked)
+
+
+def read_gears(request: Request, defaults: Options) -> tuple[Options, AskedGears | None]:
+    given = _parameters(request, INFO)
+    asked = {name: given.pop(name, None) for name in _GEARS}
+    options = _options(given, defaults)
+    return options, AskedGears.parse(options.shapes, **asked)
 
 
 def _options(given: dict[str, Any], defaults: Options) -> Options:

@@ -26,6 +26,7 @@ class Routes:
         self.router.post("/v1/size/batch")(self.size_many_ops)
         self.router.post("/v1/size/file")(self.size_a_file)
         self.router.post("/v1/memory")(self.plan_memory)
+        self.router.post("/v1/info")(self.model_info)
         self.router.get("/", include_in_schema=False)(self.page)
         self.router.get("/v1/dtypes")(self.list_dtypes)
         self.router.get("/v1/devices")(self.list_devices)
@@ -58,6 +59,11 @@ class Routes:
         """Plan the memory of the graph in a file: its footprint, each tensor's lifetime and offset, and the peak."""
         options, question = query.read_question(request, self._defaults)
         return self._respond(await self._jobs.on_file(request, tasks.plan_memory, options, question))
+
+    async def model_info(self, request: Request) -> Response:
+        """Say what the model in a file holds: its SoC, its inputs and outputs with their bytes, and its ops."""
+        options, gears = query.read_gears(request, self._defaults)
+        return self._respond(await self._jobs.on_file(request, tasks.model_info, options, gears))
 
     async def page(self) -> Response:
         return Response(self._page, media_type="text/html")

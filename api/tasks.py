@@ -8,6 +8,7 @@ from aicpu_engine.errors import SeveralOpsError
 from aicpu_engine.formats.descriptor_json import read_batch, read_one
 from aicpu_engine.pipeline import op_listing
 from aicpu_engine.pipeline.batch import batch_json, size_descriptor
+from aicpu_engine.pipeline.info import AskedGears, info_source
 from aicpu_engine.pipeline.options import Options
 from aicpu_engine.pipeline.plan import Question, plan_source
 from aicpu_engine.pipeline.size import size_source
@@ -44,6 +45,10 @@ def size_a_file(file: IO[bytes], options: Options) -> Answer:
 
 def plan_memory(file: IO[bytes], options: Options, question: Question) -> Answer:
     return Answer(_encode(plan_source(file, options, question)))
+
+
+def model_info(file: IO[bytes], options: Options, gears: AskedGears | None) -> Answer:
+    return Answer(_encode(info_source(file, options, gears)))
 
 
 def list_ops(_: IO[bytes], options: Options) -> Answer:

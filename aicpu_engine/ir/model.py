@@ -24,6 +24,7 @@ TENSORFLOW = "tensorflow"
 OUTPUT_PORT = "port"  # a tensor's attr while only the name of its port is known, and not its index
 ONNX_INDEX = "onnx_index"  # a tensor's attr: its place among the outputs before the omitted ones were dropped
 VARIABLE_ALIAS = "ref_var_src_var_name"  # a tensor's attr that names the variable whose memory it is
+SPECIAL_INPUT_SIZE, SPECIAL_OUTPUT_SIZE = "_special_input_size", "_special_output_size"  # tensors' attrs that ACL obeys
 OMITTED = TensorDesc(DataType.DT_UNDEFINED, ())  # how GE writes an optional input that is left out
 UNKNOWN = TensorDesc(DataType.DT_UNDEFINED, (-2,))
 _NO_ATTRS: Mapping[str, Any] = MappingProxyType({})
@@ -87,6 +88,7 @@ class Recorded(msgspec.Struct, frozen=True, gc=False):
     vector: tuple[int, ...] | None = None  # its `output_memsize_vector`
     workspace_sizes: tuple[int, ...] = ()
     workspace_offsets: tuple[int, ...] = ()
+    input_size: int = 0  # of its first input; for a Data op, the bytes that ACL asks of the caller
 
 
 class Resolution(msgspec.Struct, frozen=True, gc=False):

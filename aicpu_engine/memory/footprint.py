@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from aicpu_engine.ir.model import GE, Graph, Model, Tensor
+from aicpu_engine.ir.model import GE, Model, Tensor
 from aicpu_engine.memory.blocks import block
+from aicpu_engine.memory.buffers import model_buffers
 from aicpu_engine.memory.records import Footprint
-from aicpu_engine.ops.roles import Role, inputs_of, is_constant, role_of
-from aicpu_engine.passes.place import runs_on_aicpu
-from aicpu_engine.passes.safe_bytes import data_bytes, element_bits, safe_sizes
+from aicpu_engine.ops.roles import Role, is_constant, role_of
+from aicpu_engine.passes.safe_bytes import safe_sizes
 
 _POOLS = ("p2p_memory_size", "session_scope_memory_size")
 _VARIABLE_BASE, _OLD_VARIABLE_BASE = 128 * 2**30, 32 * 2**30
@@ -57,22 +57,8 @@ def shared_footprint(gears: list[Footprint], buffers: int) -> Footprint:
 
 def caller_buffers(model: Model) -> list[int]:
     """Return the bytes of each input and output of the model. A list of ops has none."""
-    roots = (graph for graph in model.graphs if graph.owner is None and model.is_connected)
-    return [size for graph in roots for size in _buffers(graph, model)]
-
-
-def _buffers(graph: Graph, model: Model) -> list[int]:
-    sinks = [node for node in graph.nodes if role_of(node) is Role.SINK]
-    outputs = [tensor for node in sinks for tensor in node.inputs if tensor] or list(filter(None, graph.outputs))
-    if not outputs and not sinks and not model.is_compiled:
-        outputs = [t for node in graph.nodes if role_of(node) is Role.COMPUTE for t in node.outputs if not t.uses]
-    tensors = [tensor for node in inputs_of(graph) for tensor in node.outputs] + outputs
-    by_node = {node: safe_sizes(node, runs_on_aicpu(node, model)) for node in {tensor.producer for tensor in tensors}}
-    sizes = [by_node[tensor.producer][tensor.index] for tensor in tensors]
-    # A dump of part of a graph can lack the op that makes an output.
-    unmade = [desc for node in sinks for t, desc in zip(node.inputs, node.input_descs, strict=False) if not t]
-    sizes += [data_bytes(desc, None, element_bits(desc.dtype, False)) for desc in unmade]
-    return [size or 0 for size in sizes]
+    inputs, outputs = model_buffers(model)
+    return [buffer.size or 0 for buffer in inputs + outputs]
 
 
 def _stored(model: Model) -> Iterator[Tensor]:

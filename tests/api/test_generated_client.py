@@ -38,6 +38,11 @@ def plain(parsed):
     return parsed.to_dict()
 
 
+def has_undeclared_fields(node):
+    """A map, such as the count of each op type, is a class that declares no field."""
+    return getattr(node, "additional_properties", None) and len(node.__attrs_attrs__) > 1
+
+
 class Caller:
     """Calls routes by their operation id, and checks that the generated types hold the whole of each answer."""
 
@@ -62,7 +67,7 @@ class Caller:
         assert isinstance(answer.parsed, self.models.Problem) == (status != 200)
         if not isinstance(answer.parsed, str):
             assert plain(answer.parsed) == json.loads(answer.content)
-            assert not [node for node in nodes(answer.parsed) if getattr(node, "additional_properties", None)]
+            assert not [node for node in nodes(answer.parsed) if has_undeclared_fields(node)]
         return answer.parsed
 
     def typed(self, body):
@@ -111,6 +116,7 @@ CALLS = {
     "size_many_ops": ({"body": {"ops": [op(), op("int8")]}}, lambda report: report.summary.total_size == 24 + 6),
     "size_a_file": ({"body": SELECT}, lambda report: (report.format_, report.summary.ops) == ("onnx", 4)),
     "plan_memory": ({"body": COMPILED}, lambda plan: plan.recorded == 219648),
+    "model_info": ({"body": COMPILED}, lambda info: (info.inputs[0].size, info.op_types["Where"]) == (32768, 1)),
     "list_dtypes": ({}, lambda rows: (rows[0].name, rows[0].aicpu_size) == ("DT_FLOAT", 4)),
     "list_devices": ({}, lambda listing: "Atlas-200I-DK-A2" in [device.name for device in listing.devices]),
     "list_ops": ({}, lambda listing: "Where" in [rule.type_ for rule in listing.ops]),

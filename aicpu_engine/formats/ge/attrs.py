@@ -76,7 +76,9 @@ def read_attrs(owner: Fields, codes: Codes, wanted: Container[str] | None = None
         try:
             attr = fields.message(entry, "value")
             value = fields.message(attr, "t") if name == "value" and "t" in attr else attr_value(attr)
-            if is_string and isinstance(value, list):
+            if name == "aipp" and "func" in attr:
+                value = _named_attrs(fields.message(attr, "func"))
+            elif is_string and isinstance(value, list):
                 value = [_look_up(codes.strings, item) for item in value]
             elif is_string:
                 value = _look_up(codes.strings, value)
@@ -84,6 +86,11 @@ def read_attrs(owner: Fields, codes: Codes, wanted: Container[str] | None = None
             raise error.under("attr", name[:100]) from None
         attrs[name] = value
     return attrs
+
+
+def _named_attrs(owner: Fields) -> dict[str, Any]:
+    entries = fields.messages(owner, "attr")
+    return {fields.text(entry, "key"): attr_value(fields.message(entry, "value")) for entry in entries}
 
 
 def _look_up(table: list[Any], index: object) -> str:

@@ -10,7 +10,16 @@ from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.ge.attrs import constant
 from aicpu_engine.formats.ge.fields import as_text, damaged
 from aicpu_engine.formats.ge.layouts import FORMAT_NAMES
-from aicpu_engine.ir.model import UNKNOWN, VARIABLE_ALIAS, Graph, Location, Node, Recorded
+from aicpu_engine.ir.model import (
+    SPECIAL_INPUT_SIZE,
+    SPECIAL_OUTPUT_SIZE,
+    UNKNOWN,
+    VARIABLE_ALIAS,
+    Graph,
+    Location,
+    Node,
+    Recorded,
+)
 from aicpu_engine.limits import Limits
 from aicpu_engine.results import Notice
 from aicpu_engine.text import quoted
@@ -18,7 +27,7 @@ from aicpu_engine.text import quoted
 META = "_meta"
 TENSOR_ATTRS = frozenset(
     {"shape_range", "_tensor_max_shape", "__tensor_desc_data_type__", "format_for_int", "size", "_parent_node_index"}
-    | {META, VARIABLE_ALIAS}
+    | {META, VARIABLE_ALIAS, SPECIAL_INPUT_SIZE, SPECIAL_OUTPUT_SIZE}
 )
 CONSTANTS = ("Const", "Constant")
 VECTOR = "output_memsize_vector"
@@ -108,13 +117,19 @@ def make_node(name: str, op_type: str, source: str, raw: RawOp, limits: Limits) 
     node = Node(_NO_GRAPH, op_type, name, attrs, input_descs=tuple(sides["input"]), notes=tuple(notes), error=error)
     node.input_attrs = tuple([tensor.attrs for tensor in raw.inputs])
     node.location = Location((), source, _FILE_KEYS)
-    node.recorded = Recorded(_on_aicpu(attrs), recorded, tuple(raw.workspace_sizes), tuple(raw.workspace_offsets))
+    workspace = tuple(raw.workspace_sizes), tuple(raw.workspace_offsets)
+    node.recorded = Recorded(_on_aicpu(attrs), recorded, *workspace, _size(raw.inputs[0]) if raw.inputs else 0)
     for desc, tensor in zip(sides["output"], raw.outputs, strict=True):
-        output, size = node.add_output(desc), tensor.attrs.get("size", tensor.size)
-        output.attrs, output.recorded_size = tensor.attrs, size if type(size) is int else 0
+        output = node.add_output(desc)
+        output.attrs, output.recorded_size = tensor.attrs, _size(tensor)
     for output, offset in zip(node.outputs, raw.offsets, strict=False):
         output.recorded_offset = offset
     return node
+
+
+def _size(tensor: RawTensor) -> int:
+    size = tensor.attrs.get("size", tensor.size)
+    return size if type(size) is int else 0
 
 
 def _on_aicpu(attrs: Mapping[str, Any]) -> bool | None:

@@ -41,10 +41,12 @@ READ = {
         "i": Field(3, "int64"),
         "f": Field(4, "float"),
         "b": Field(5, "bool"),
+        "func": Field(10, "NamedAttrs"),
         "t": Field(12, "TensorDef"),
         "list_list_int": Field(14, "ListListInt"),
         "dt": Field(15, "int64"),
     },
+    "NamedAttrs": {"attr": Field(2, "Entry", True)},
     "ListValue": {
         "s": Field(2, "bytes", True),
         "i": Field(3, "int64", True),
