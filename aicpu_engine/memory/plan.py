@@ -138,7 +138,9 @@ def _caveats(plan: Plan, model: Model, beyond: int) -> Iterator[Notice]:
     is_explained = not model.states_shapes and any(note.code == "UNBOUNDED" for note in plan.warnings)
     if len(plan.unbounded) > plan.refused and not is_explained:
         remedy = "Give each unknown dim a limit in shape_range."
-        if any(tensor.lacks_shape for node in model.nodes() for tensor in node.outputs):
+        if all(tensor.refused or tensor.warnings for tensor in plan.unbounded_tensors):
+            remedy = "Their largest shapes pass int64 bytes; narrow them."
+        elif any(tensor.lacks_shape for node in model.nodes() for tensor in node.outputs):
             remedy = "The graph was saved before shape inference; give a later dump."
         elif model.is_connected and not model.is_compiled:
             remedy = "Limit the inputs with --input-shape or --dim."

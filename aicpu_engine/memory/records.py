@@ -4,7 +4,7 @@ from typing import Literal
 
 from aicpu_engine.descriptors import Dims
 from aicpu_engine.dtypes import DataType
-from aicpu_engine.results import Notice, Record, Refusal
+from aicpu_engine.results import Buffer, Notice, Record, Refusal
 
 PLAN_VERSION = 1  # of the JSON, which users save. Raise it only with a migration in `saved_plan`
 
@@ -39,7 +39,7 @@ class UnboundedTensor(Record):
     dtype: DataType | None = None
     shape: Dims | None = None  # the largest, with -1 for a dim that has no limit; absent for an unknown rank
     origins: tuple[str, ...] = ()
-    warnings: tuple[Notice, ...] = ()
+    warnings: tuple[Notice, ...] = ()  # BOUND_OVERFLOW, if its largest shape is known and passes int64 bytes
 
 
 class OpenDim(Record):
@@ -58,6 +58,16 @@ class MadeFor(Record):
     input_shape: str | None = None
     dim: tuple[str, ...] = ()
     resolve: bool = False
+
+
+class ModelSummary(Record):
+    """The part of `info` that a plan carries, under the same names. A list of ops has no inputs or outputs."""
+
+    soc_version: str | None
+    atc_version: str | None
+    inputs: list[Buffer]
+    outputs: list[Buffer]
+    op_types: dict[str, int]
 
 
 class Peak(Record):
@@ -167,6 +177,7 @@ class Plan(Record):
     unbounded_tensors: list[UnboundedTensor]
     refusals: list[Refusal]
     open_dims: list[OpenDim]
+    model: ModelSummary | None = None
     made_for: MadeFor | None = None
     file: str | None = None
     budget: Verdict | None = None

@@ -15,18 +15,21 @@ from aicpu_engine.ir.batch import Batch
 from aicpu_engine.ir.editing import copy_model
 from aicpu_engine.ir.model import Model
 from aicpu_engine.limits import Limits, parse_size
+from aicpu_engine.memory.buffers import model_buffers
 from aicpu_engine.memory.devices import Device, find_device
 from aicpu_engine.memory.footprint import caller_buffers, shared_footprint
 from aicpu_engine.memory.plan import make_plan
-from aicpu_engine.memory.records import Gear, MadeFor, Plan
+from aicpu_engine.memory.records import Gear, MadeFor, ModelSummary, Plan
 from aicpu_engine.memory.verdicts import judge_budget, judge_device
 from aicpu_engine.passes.shape_options import DimOption, ShapeLimits, Span, UnknownNameError, bad_option
 from aicpu_engine.pipeline.batch import batch_model
 from aicpu_engine.pipeline.fit import Attempt, largest_fit
 from aicpu_engine.pipeline.gears import Gears, parse_gears
+from aicpu_engine.pipeline.op_counts import ops_by_type
 from aicpu_engine.pipeline.options import FilePaths, Installation, LimitKeywords, Options
 from aicpu_engine.pipeline.prepare import prepare
 from aicpu_engine.pipeline.size import naming
+from aicpu_engine.results import Buffer
 from aicpu_engine.target import Target
 
 if TYPE_CHECKING:
@@ -138,6 +141,18 @@ def _made_for(options: Options, shapes: ShapeLimits) -> MadeFor:
     return MadeFor(target.precision_mode, target.soc_version, ";".join(inputs) or None, (*dims, *ties), options.resolve)
 
 
+def _summary(model: Model) -> ModelSummary:
+    def stated(name: str) -> str | None:
+        return next((text for attrs in model.parts if isinstance(text := attrs.get(name), str) and text), None)
+
+    return ModelSummary(stated("soc_version"), stated("atc_version"), *model_buffers(model), ops_by_type(model))
+
+
+def _largest_ports(gears: list[list[Buffer]]) -> list[Buffer]:
+    """One buffer serves an input or an output in every gear."""
+    return [max(ports, key=lambda port: (port.size is None, port.size or 0)) for ports in zip(*gears, strict=True)]
+
+
 class _File(NamedTuple):
     source: InputFile
     parsed: Model | Batch
@@ -178,6 +193,7 @@ class _Planner:
                 else:
                     model = self._model(file, shapes)
                     plan, needs = make_plan(model, self._options.target)
+                    plan.model = _summary(model)
                     constraints += model.constraints
                     growths += [(plan, needs.growth)] if needs.growth and self._question.fit else []
             plan.file, plan.made_for = name, _made_for(self._options, shapes)
@@ -192,11 +208,12 @@ class _Planner:
 
     def _largest_gear(self, file: _File) -> Plan:
         """The gears are branches of one model, and share its memory."""
-        plans, buffers = {}, []
+        plans, buffers, summaries = {}, [], []
         for values, shapes in self._question.gears.items():
             model = self._model(file, shapes)
             plans[values], _ = make_plan(model, self._options.target)
             buffers.append(caller_buffers(model))
+            summaries.append(_summary(model))
         largest = max(plans.values(), key=lambda plan: (plan.at_least, bool(plan.refused), plan.footprint.total))
         largest.gears = [
             Gear(values, plan.planned, plan.lower_bound, plan.at_least, plan is largest, plan.footprint)
@@ -204,6 +221,8 @@ class _Planner:
         ]
         ports = sum(map(max, zip_longest(*buffers, fillvalue=0)))
         largest.footprint = shared_footprint([plan.footprint for plan in plans.values()], ports)
+        inputs, outputs = [gear.inputs for gear in summaries], [gear.outputs for gear in summaries]
+        largest.model = replace(summaries[0], inputs=_largest_ports(inputs), outputs=_largest_ports(outputs))
         return largest
 
     def _model(self, file: _File, shapes: ShapeLimits) -> Model:

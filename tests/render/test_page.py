@@ -2,24 +2,13 @@
 
 import json
 
-import pytest
 from playwright.sync_api import expect
 
 from tests import ge_files as ge
-from tests.support import EXAMPLES, encode, op, run, serving
+from tests.support import EXAMPLES, encode, op, serving
 
 HOSTILE = '</script><img src=x onerror="throw 1">{{script}}<!--'
 ROWS = "#tensors tbody tr"
-
-
-@pytest.fixture
-def show(page, tmp_path):
-    def open_plan(data, *flags):
-        run("memory", "-", "--html", tmp_path / "plan.html", *flags, stdin=data)
-        page.goto((tmp_path / "plan.html").as_uri())
-        return page
-
-    return open_plan
 
 
 def colours(page, canvas):
@@ -79,7 +68,7 @@ def test_a_dropped_file_with_limits(page, service):
         dataTransfer.items.add(new File([new Uint8Array(bytes)], "select.onnx"));
         document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true})); }"""
     page.evaluate(drop, list((EXAMPLES / "select.onnx").read_bytes()))
-    expect(page.locator("#notes")).to_contain_text("--dim batch=")
+    expect(page.locator("#notes")).to_contain_text("Give batch a limit")
     for limits, place, words in (("batch=1~8", "#figures", "417,792"), ("scores:8", "#error", "has 2 dims")):
         page.get_by_label("Input limits").fill(limits)
         page.keyboard.press("Enter")

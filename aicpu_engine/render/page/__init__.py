@@ -7,18 +7,22 @@ from importlib.resources import files
 
 import msgspec
 
+from aicpu_engine.memory.devices import DEVICES
 from aicpu_engine.memory.records import Plan
+
+_VIEW = ["text.js", "device.js", "verdict.js", "footprint.js", "notes.js", "summary.js"]
+_VIEW += ["charts.js", "map.js", "table.js", "view.js"]
 
 
 def plan_page(plan: Plan) -> bytes:
     """The page for one plan, which needs no service."""
-    return _page({"plan": plan}, ["charts.js", "view.js"], "")
+    return _page({"plan": plan}, [*_VIEW, "saved.js"], "")
 
 
 def service_page(needs_token: bool) -> bytes:
     """The page with a form that posts to the service."""
-    data = {"needsToken": needs_token, "example": _read("example.txt")}
-    return _page(data, ["charts.js", "view.js", "form.js"], _read("form.html"))
+    data: dict[str, object] = {"needsToken": needs_token, "example": _read("example.txt")}
+    return _page(data, [*_VIEW, "advice.js", "dims.js", "form.js", "sources.js"], _read("form.html"))
 
 
 def _read(name: str) -> str:
@@ -29,14 +33,15 @@ def _digest(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def _page(data: object, scripts: list[str], form: str) -> bytes:
+def _page(data: dict[str, object], scripts: list[str], form: str) -> bytes:
     style, script = _read("page.css"), '"use strict";\n' + "\n".join(map(_read, scripts))
+    encoded = msgspec.json.encode({**data, "devices": DEVICES.devices}).decode()
     parts = {  # the page evaluates no text, but browser automation does, to wait on it
         "policy": f"default-src 'none'; script-src {_digest(script)} 'unsafe-eval'; style-src {_digest(style)}; "
         "img-src data:; connect-src 'self'",
         "style": style,
         "script": script,
         "form": form,
-        "data": msgspec.json.encode(data).decode().replace("<", "\\u003c"),  # so no name can close the element
+        "data": encoded.replace("<", "\\u003c"),  # so no name can close the element
     }
     return re.sub(r"\{\{(\w+)\}\}", lambda match: parts[match[1]], _read("page.html")).encode()
