@@ -6,7 +6,7 @@ import re
 import msgspec
 
 from aicpu_engine.errors import AicpuError, ErrorCode, KeyPath
-from aicpu_engine.text import quoted
+from aicpu_engine.text import plain_forms, quoted
 
 _UNITS = {"": 1, "b": 1} | {
     f"{prefix}{suffix}": base**power
@@ -18,7 +18,7 @@ _PER_VALUE = ("max_rank", "max_nesting")
 
 def parse_size(text: str) -> int:
     """Read a byte count such as `4096`, `1.5GiB` or `24G`. `GB` is decimal; `G` and `GiB` are binary."""
-    match = re.fullmatch(r"\s*([0-9]{1,20})(?:\.([0-9]{1,20}))?\s*([a-z]*)\s*", text.lower())
+    match = re.fullmatch(r"\s*([0-9]{1,20})(?:\.([0-9]{1,20}))?\s*([a-z]*)\s*", plain_forms(text).lower())
     if not match or match[3] not in _UNITS:
         raise AicpuError(ErrorCode.INVALID_OPTION, f"{quoted(text)} is not a size; write it as 4096, 512MiB or 24GiB")
     fraction = match[2] or ""

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from aicpu_engine.errors import AicpuError, ErrorCode
-from aicpu_engine.text import quoted
+from aicpu_engine.text import plain_forms, quoted
 
 # Each `--soc_version`, and its family as CANN's folders spell it.
 SOC_FAMILIES = {
@@ -52,6 +52,6 @@ class Target(NamedTuple):
 
 def _one_of(flag: str, given: str, names: tuple[str, ...]) -> str:
     for name in names:
-        if name.lower() == str(given).strip().lower():
+        if name.lower() == plain_forms(str(given)).strip().lower():
             return name
     raise AicpuError(ErrorCode.INVALID_OPTION, f"{quoted(given)} is not one of {', '.join(names)}", source=flag)

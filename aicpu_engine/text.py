@@ -4,10 +4,20 @@ import json
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+# What a Chinese or Japanese input method types for ASCII: the full-width block, and the marks outside it.
+_PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "\u3000\u3001\u3002\u301c\u3010\u3011\u2212", " ,.~[]-"
+)
+
 
 def decode_text(data: bytes, errors: str = "strict") -> str:
     """Decode UTF-8, UTF-16 or UTF-32, with or without a BOM."""
     return data.decode(json.detect_encoding(data), errors)
+
+
+def plain_forms(text: str) -> str:
+    """Replace each full-width character with its ASCII form. Every character keeps its position."""
+    return text.translate(_PLAIN_FORMS)
 
 
 def printable(text: str) -> str:
@@ -28,7 +38,7 @@ def quoted(value: object) -> str:
 
 def suggestion(word: object, known: Iterable[str]) -> str:
     """Return '; did you mean "x"?' for the nearest known word, or nothing."""
-    return _suggestion(str(word)[:100].lower(), tuple(known))
+    return _suggestion(plain_forms(str(word)[:100]).lower(), tuple(known))
 
 
 @lru_cache(maxsize=64)  # a search takes milliseconds, and a generated batch repeats its mistake in every op

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.limits import parse_size
 from aicpu_engine.results import Record
-from aicpu_engine.text import quoted
+from aicpu_engine.text import plain_forms, quoted
 
 
 class Device(Record):
@@ -70,7 +70,7 @@ DEVICES = Devices(
 
 def find_device(given: int | str) -> Device:
     """Take a device's name, in any letter case and with any punctuation, or a size. Raises AicpuError."""
-    text = str(given).strip()
+    text = plain_forms(str(given)).strip()
     for device in DEVICES.devices:
         if _letters(device.name) == _letters(text):
             return device

@@ -12,6 +12,7 @@ from aicpu_engine.ir.model import Model, Node
 from aicpu_engine.ops.roles import inputs_of
 from aicpu_engine.passes.context import PassContext
 from aicpu_engine.passes.shape_options import ShapeLimits, Span, UnknownNameError, bad_option
+from aicpu_engine.passes.spelling import respelled
 from aicpu_engine.results import Notice
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.constraints import Constraint
@@ -60,6 +61,7 @@ def _places_of(stated: _Input, given: tuple[Span, ...] | None) -> list[_Place]:
 def limit_inputs(model: Model, context: PassContext) -> None:
     """Give each input of the root its value. In a GE graph, one that the user has changed is marked as stale."""
     nodes = [node for node in inputs_of(model.graphs[0]) if node.outputs and not node.error]
+    context.shapes, as_typed = respelled(context.shapes, model)
     reader = InputReader(context.symbols, context.shapes)
     for node, value in zip(nodes, reader.values(nodes), strict=True):
         tensor = node.outputs[0]
@@ -68,6 +70,8 @@ def limit_inputs(model: Model, context: PassContext) -> None:
             found = describe(value)
             node.is_stale = _spans(found.desc()) != _spans(tensor.desc)
     model.notes += reader.notes
+    atoms = context.symbols.input_atoms  # `--fit` looks for its dim in the constraints by the name that it was given
+    atoms.update({atom: as_typed[name] for atom, name in atoms.items() if name in as_typed})
     model.constraints += filter(None, (Constraint.of(item, context.symbols.input_atoms) for item in reader.overruled))
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from aicpu_engine.descriptors import INT64_MAX
 from aicpu_engine.errors import AicpuError, ErrorCode
-from aicpu_engine.text import quoted, suggestion
+from aicpu_engine.text import plain_forms, quoted, suggestion
 
 if TYPE_CHECKING:
     from aicpu_engine.symbolic.ties import Tie
@@ -17,6 +17,7 @@ DimOption = str | Sequence[str] | Mapping[str, Any] | None
 
 _LISTED = 40
 _SPAN = re.compile(r"\s*(?:(-1)|([0-9]{1,19})(?:\s*~\s*([0-9]{1,19}))?)\s*")
+_ENDS_IN_DIMS = re.compile(r":[-0-9~,\[\]\s]*$")
 
 
 class ShapeLimits(NamedTuple):
@@ -46,7 +47,7 @@ class UnknownNameError(AicpuError):
 
 
 def _span(text: str, flag: str) -> Span:
-    match = _SPAN.fullmatch(text)
+    match = _SPAN.fullmatch(plain_forms(text))
     if not match:
         raise bad_option(flag, f"expected a dim such as 8, 1~8 or -1, found {quoted(text)}")
     if match[1]:
@@ -57,13 +58,33 @@ def _span(text: str, flag: str) -> Span:
     return low, high
 
 
+def _split_at_last(mark: str, item: str) -> tuple[str, str, str]:
+    """As `rpartition`, at the plain or the full-width form of the mark. Both sides stay as typed."""
+    before, found, _ = plain_forms(item).rpartition(mark)
+    return item[: len(before)], found, item[len(before) + len(found) :]
+
+
+def _input_items(text: str) -> list[str]:
+    """A full-width semicolon ends a named item only after its dims, as a name may hold one."""
+    plain = plain_forms(text)
+    items, start, previous = [], 0, 0
+    for end in (found.start() for found in re.finditer(";", plain)):
+        if text[end] == ";" or end == start or ":" not in plain or _ENDS_IN_DIMS.search(plain, previous, end):
+            items.append(text[start:end])
+            start = end + 1
+        previous = end
+    return [*items, text[start:]]
+
+
 def _parse_inputs(text: str) -> dict[str | int, tuple[Span, ...]]:
+    """Names stay as typed, for `passes/spelling.py` to match with the model's."""
     inputs: dict[str | int, tuple[Span, ...]] = {}
-    for index, item in enumerate(filter(str.strip, text.split(";"))):
-        name, colon, dims = item.rpartition(":")
-        if ":" in text and not (colon and name.strip()):
+    has_names = ":" in plain_forms(text)
+    for index, item in enumerate(filter(str.strip, _input_items(text))):
+        name, colon, dims = _split_at_last(":", item)
+        if has_names and not (colon and name.strip()):
             raise bad_option("--input-shape", f'expected NAME:DIMS, as in "ids:1~8,1~512", found {quoted(item)}')
-        dims = dims.strip().removeprefix("[").removesuffix("]")
+        dims = plain_forms(dims).strip().removeprefix("[").removesuffix("]")
         spans = tuple(_span(dim, "--input-shape") for dim in dims.split(",")) if dims else ()
         inputs.setdefault(name.strip() if colon else index, spans)  # the first wins, as in ATC
     return inputs
@@ -77,17 +98,17 @@ def _parse_dims(option: str | Sequence[str] | Mapping[str, Any]) -> "tuple[dict[
     dims: dict[str, Span] = {}
     ties: dict[str, Tie] = {}
     for item in filter(str.strip, items):
-        name, _, text = item.rpartition("=")
+        name, _, text = _split_at_last("=", item)
         if not (name := name.strip()):
             raise bad_option("--dim", f"expected NAME=MIN~MAX, as in batch=1~8, found {quoted(item)}")
         if name in dims or name in ties:
             raise bad_option("--dim", f"{quoted(name)} is given twice")
-        if not any(map(str.isalpha, text)) or "~" in text:
+        if not any(map(str.isalpha, text)) or "~" in plain_forms(text):
             dims[name] = _span(text, "--dim")
             continue
         from aicpu_engine.symbolic.ties import parse_tie
 
-        if not (tie := parse_tie(text)):
+        if not (tie := parse_tie(text) or parse_tie(plain_forms(text))):
             reason = f"expected limits such as 1~8, or dims and integers joined by +, - and *; found {quoted(text)}"
             raise bad_option("--dim", reason)
         ties[name] = tie
@@ -96,10 +117,10 @@ def _parse_dims(option: str | Sequence[str] | Mapping[str, Any]) -> "tuple[dict[
 
 def _dim_items(text: str) -> list[str]:
     """A comma or a semicolon ends an item only after its `=`, as a name may hold either."""
-    items = [""]
-    for part in re.split(r"([;,](?=[^=]*=|\s*$))", text):
-        if part in (",", ";") and "=" in items[-1]:
-            items.append("")
-        else:
-            items[-1] += part
-    return items
+    plain = plain_forms(text)
+    items, start = [], 0
+    for found in re.finditer(r"[;,](?=[^=]*=|\s*$)", plain):
+        if "=" in plain[start : found.start()]:
+            items.append(text[start : found.start()])
+            start = found.end()
+    return [*items, text[start:]]

@@ -4,7 +4,7 @@ import re
 from itertools import cycle
 
 from aicpu_engine.passes.shape_options import ShapeLimits, bad_option
-from aicpu_engine.text import counted, quoted
+from aicpu_engine.text import counted, plain_forms, quoted
 
 Gears = dict[tuple[int, ...], ShapeLimits]
 
@@ -14,7 +14,7 @@ _BATCH, _IMAGE, _DIMS = "--dynamic_batch_size", "--dynamic_image_size", "--dynam
 def parse_gears(limits: ShapeLimits, batch_sizes: str | None, dims: str | None, image_sizes: str | None) -> Gears:
     """Return the limits of each gear, or nothing if no gear option is given. Raises AicpuError."""
     options = ((_BATCH, batch_sizes), (_IMAGE, image_sizes), (_DIMS, dims))
-    given = [(flag, text) for flag, text in options if text is not None]
+    given = [(flag, plain_forms(text)) for flag, text in options if text is not None]
     if not given:
         return {}
     flag, text = given[0]
