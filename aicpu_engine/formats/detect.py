@@ -8,9 +8,10 @@ from itertools import islice
 from typing import IO
 
 from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.formats.foreign import SAMPLE_BYTES, foreign_error
 from aicpu_engine.formats.ge.assembly import Assembly, Progress
 from aicpu_engine.formats.ge.wire import BYTES, VARINT, wire_fields
-from aicpu_engine.formats.input_files import InputFile, open_input, peek
+from aicpu_engine.formats.input_files import GZIP_MAGIC, InputFile, open_input, peek
 from aicpu_engine.formats.json_files import read_json
 from aicpu_engine.formats.tensorflow import recognition
 from aicpu_engine.ir.batch import Batch
@@ -30,6 +31,15 @@ _MESSAGES = {
     ONNX: {1: VARINT, 2: BYTES, 3: BYTES, 4: BYTES, 5: VARINT, 6: BYTES, 7: BYTES, 8: BYTES},
 }
 _GRAPH_FIELD, _OPSET_FIELD = 7, 8
+_DESCRIPTIONS = {
+    "om": "an .om model",
+    "air": "an .air model",
+    ONNX: "an ONNX model",
+    "tensorflow": "a TensorFlow graph",
+    "tensorflow_text": "a TensorFlow graph",
+    "dump": "a graph dump",
+    "gzip": "a gzipped file",
+}
 _FORMATS = (
     "descriptor or single-op JSON, an .om, .air or .onnx model, a frozen TensorFlow graph, ATC's model JSON, "
     "or a ge_proto or ge_onnx dump"
@@ -44,24 +54,38 @@ def read_file(source: InputFile, limits: Limits, progress: Progress | None = Non
         return _read(file, Assembly(limits, progress))
 
 
-def _read(file: IO[bytes], assembly: Assembly) -> Model | Batch:
+def not_json_error(data: bytes, advice: str) -> AicpuError | None:
+    """Say what was given where only JSON is read. `advice` is for a file that `read_file` takes."""
+    try:
+        kind = "gzip" if data.startswith(GZIP_MAGIC) else _kind(io.BytesIO(data))
+    except AicpuError as error:
+        return foreign_error(data[:SAMPLE_BYTES], data[-SAMPLE_BYTES:]) or error
+    if kind not in _DESCRIPTIONS:
+        return foreign_error(data[:SAMPLE_BYTES], data[-SAMPLE_BYTES:])
+    return AicpuError(ErrorCode.UNSUPPORTED_FILE, f"this is {_DESCRIPTIONS[kind]}, not JSON; {advice}")
+
+
+def _kind(file: IO[bytes]) -> str | None:
+    """Raises AicpuError for a model that is truncated or not frozen."""
     head = peek(file, _HEAD)
+    if head.startswith(b"IMOD"):
+        return "om"
     start = decode_text(head, errors="replace").lstrip()
-    if head.startswith(b"PK\3\4"):
-        reason = (
-            "this is a ZIP archive, such as an .om2 model, which is not read; "
-            "build an .om with atc --mode=0, or give a graph dump (DUMP_GE_GRAPH=2)"
-        )
-        raise AicpuError(ErrorCode.UNSUPPORTED_FILE, reason)
-    is_json, is_dump = start[:1] in ("{", "[", ""), _PROTO_TEXT.match(start)
-    may_be_binary = _CONTROL.search(start if is_json or is_dump else head.decode("latin-1"))
-    is_text_graph = recognition.is_text_graph(start) and not _CONTROL.search(start)
-    if is_text_graph or (may_be_binary and not head.startswith(b"IMOD") and recognition.is_binary_graph(file)):
+    text_kind = "json" if start[:1] in ("{", "[", "") else "dump" if _PROTO_TEXT.match(start) else None
+    if recognition.is_text_graph(start) and not _CONTROL.search(start):
+        return "tensorflow_text"
+    if not _CONTROL.search(start if text_kind else head.decode("latin-1")):
+        return text_kind
+    return "tensorflow" if recognition.is_binary_graph(file) else _message_kind(file) or text_kind
+
+
+def _read(file: IO[bytes], assembly: Assembly) -> Model | Batch:
+    kind = _kind(file)
+    file.seek(0)
+    if kind in ("tensorflow", "tensorflow_text"):
         from aicpu_engine.formats.tensorflow.reader import read_tensorflow
 
-        return read_tensorflow(file, assembly, is_text=is_text_graph)
-    kind = "om" if head.startswith(b"IMOD") else _message_kind(file) if may_be_binary else None
-    file.seek(0)
+        return read_tensorflow(file, assembly, is_text=kind == "tensorflow_text")
     if kind == ONNX:
         if not all(map(find_spec, ("onnx", "onnx_shape_inference"))):
             reason = "ONNX models need the extra [onnx]: run pip install '.[onnx]' in a clone of aicpu-engine"
@@ -69,17 +93,17 @@ def _read(file: IO[bytes], assembly: Assembly) -> Model | Batch:
         from aicpu_engine.formats.onnx.reader import read_onnx
 
         return read_onnx(file, assembly.limits)
-    if kind:
+    if kind in ("om", "air"):
         from aicpu_engine.formats.ge.om import read_air, read_om
 
         return (read_om if kind == "om" else read_air)(file, assembly)
-    if is_json:
+    if kind == "json":
         return read_json(file.read(), assembly)
-    if is_dump:
+    if kind == "dump":
         from aicpu_engine.formats.ge.dumps import read_text
 
         return read_text(file, assembly)
-    raise AicpuError(ErrorCode.UNKNOWN_FORMAT, f"line 1, column 1: expected {_FORMATS}")
+    raise AicpuError(ErrorCode.UNKNOWN_FORMAT, f"the content is in no format that we know; expected {_FORMATS}")
 
 
 def _message_kind(file: IO[bytes]) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.files import file_error
+from aicpu_engine.formats.foreign import ForeignFileError
 from aicpu_engine.formats.tensorflow.recognition import must_be_frozen, unfrozen_kind
 
 _MEANT_AS_INPUT = re.compile(r"ge_(proto|onnx)_.*|.*\.(om2?|air|onnx|pbtxt)(\.gz)?", re.IGNORECASE | re.DOTALL)
@@ -38,9 +39,8 @@ def is_bystander(path: str, error: AicpuError) -> bool:
     """Whether a file that could not be read is something else that lies in the folder, such as a log."""
     name = os.path.basename(path)
     is_prose = error.code == ErrorCode.SYNTAX_ERROR and not re.search(r"\.(jsonl?|txt)(\.gz)?$", name, re.IGNORECASE)
-    return (
-        is_prose or error.code in (ErrorCode.UNKNOWN_FORMAT, ErrorCode.EMPTY_INPUT)
-    ) and not _MEANT_AS_INPUT.fullmatch(name)
+    is_other = isinstance(error, ForeignFileError) or error.code in (ErrorCode.UNKNOWN_FORMAT, ErrorCode.EMPTY_INPUT)
+    return (is_prose or is_other) and not _MEANT_AS_INPUT.fullmatch(name)
 
 
 def _natural(name: str) -> tuple[list[str | int], str]:

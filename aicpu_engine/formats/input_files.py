@@ -7,6 +7,7 @@ from typing import IO
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.files import FilePath, file_error
+from aicpu_engine.formats.foreign import SAMPLE_BYTES, foreign_error
 from aicpu_engine.limits import Limits
 
 InputFile = FilePath | bytes | bytearray | memoryview | IO[bytes]
@@ -17,7 +18,10 @@ _CHUNK = 2**20
 
 @contextmanager
 def open_input(source: InputFile, limits: Limits) -> Iterator[IO[bytes]]:
-    """Yield the content as a seekable file, so that a reader can pass over what it does not need."""
+    """Yield the content as a seekable file, so that a reader can pass over what it does not need.
+
+    If the reader fails and the file is of a kind that we do not read, the error names that kind.
+    """
     with ExitStack() as stack:
         file: IO[bytes]
         try:
@@ -35,7 +39,21 @@ def open_input(source: InputFile, limits: Limits) -> Iterator[IO[bytes]]:
                 file = _gunzip(file, stack, limits)
         except (OSError, ValueError) as error:
             raise file_error("", error) from None
-        yield file
+        try:
+            with _naming_foreign(file):
+                yield file
+        except OSError as error:  # a disk or a network share can fail at any point of a file
+            raise file_error("", error) from None
+
+
+@contextmanager
+def _naming_foreign(file: IO[bytes]) -> Iterator[None]:
+    try:
+        yield
+    except AicpuError as error:
+        head = peek(file, SAMPLE_BYTES)
+        file.seek(max(file.seek(0, io.SEEK_END) - SAMPLE_BYTES, 0))
+        raise foreign_error(head, file.read(SAMPLE_BYTES)) or error from None
 
 
 def peek(file: IO[bytes], count: int) -> bytes:
@@ -64,7 +82,8 @@ def _spool(stream: "IO[bytes] | io.BufferedIOBase", stack: ExitStack, limits: Li
     copy = stack.enter_context(SpooledTemporaryFile(16 * _CHUNK))  # noqa: SIM115
     while chunk := stream.read(_CHUNK):
         if limits and copy.tell() + len(chunk) > limits.max_unzipped:
-            raise limits.exceeded("max_unzipped", "the size in bytes after gunzip")
+            foreign = foreign_error(peek(copy, SAMPLE_BYTES) or chunk[:SAMPLE_BYTES])  # a higher limit would not help
+            raise foreign or limits.exceeded("max_unzipped", "the size in bytes after gunzip")
         copy.write(chunk)
     copy.seek(0)
     return copy

@@ -9,12 +9,13 @@ from typing import Any
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.limits import Limits
-from aicpu_engine.text import decode_text
+from aicpu_engine.text import decode_text, plain_forms
 
 _BLANKS = re.compile("[ \t\r\n\ufeff]*")  # files joined by `cat` keep their BOMs
 _DECODER = json.JSONDecoder()
 _MARK = re.compile(r"[ \t\r\n\ufeff]*([\[{,:]?)[ \t\r\n]*")
 
+NO_COMMENTS = "invalid JSON: this is a comment, which JSON does not allow; remove it"
 COUNTED_FIRST = 4 * 2**20  # a shorter text is cheap to parse, however many ops it holds
 _VALUES_PER_OP = 96  # enough for four tensors of rank 4 with ranges, in every op that the limit allows
 
@@ -58,10 +59,7 @@ def parse_values(text: str, limits: Limits, first_line: int = 1) -> list[tuple[i
                 raise json.JSONDecodeError("Extra data after the value", text, start)
             value, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            reason = f"invalid JSON: {error.msg.removesuffix(' at')}"
-            if not text[error.pos :].strip():
-                reason += "; the text ends too early"
-            raise AicpuError(ErrorCode.SYNTAX_ERROR, reason, source=place(text, error.pos, first_line)) from None
+            raise AicpuError(ErrorCode.SYNTAX_ERROR, _cause(error), source=place(text, error.pos, first_line)) from None
         except RecursionError:
             raise limits.exceeded("max_nesting", "the nesting depth") from None
         except ValueError:  # Python refuses to convert thousands of digits
@@ -72,6 +70,18 @@ def parse_values(text: str, limits: Limits, first_line: int = 1) -> list[tuple[i
         if len(values) > limits.max_ops:
             raise limits.exceeded("max_ops", "the number of ops")
     return values
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    rest = error.doc[error.pos :]
+    if rest.startswith(("//", "/*", "#")):
+        return NO_COMMENTS
+    reason = f"invalid JSON: {error.msg.removesuffix(' at')}"
+    if not rest.strip():
+        return f"{reason}; the text ends too early"
+    if (plain := plain_forms(rest[0])) != rest[0]:
+        return f'{reason}; this is a full-width "{rest[0]}", so write "{plain}"'
+    return reason
 
 
 def _lists_too_many(text: str, max_ops: int) -> bool:
