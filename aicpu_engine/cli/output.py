@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 
 import click
 import msgspec
@@ -10,6 +11,25 @@ import msgspec
 from aicpu_engine.text import printable
 
 _COLOURS = {"warning": "yellow", "error": "red"}
+
+
+def open_streams() -> None:
+    """Python has None for a stream that the caller closed. Using such an input or output is to fail with OSError."""
+    sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_WRONLY))
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def drop_unwritten_output() -> None:
+    """Python would try to write it again as it exits, and would then change the exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            with suppress(OSError):
+                stream.close()
 
 
 def show_lines(lines: Iterable[tuple[str, str]]) -> None:
@@ -20,7 +40,8 @@ def show_lines(lines: Iterable[tuple[str, str]]) -> None:
 
 
 def show_json(value: object) -> None:
-    click.echo(msgspec.json.encode(value))
+    click.echo(msgspec.json.encode(value), nl=False)
+    click.echo(b"")  # an unbuffered stream takes part of a long write in silence, and fails only at the next
 
 
 def show_error(message: str, kind: str = "error") -> None:
