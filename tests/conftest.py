@@ -12,7 +12,7 @@ from tests.support import serving
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=300)
 settings.load_profile("seeded")
 
-for name in [name for name in os.environ if name.startswith(("AICPU_ENGINE_", "ASCEND_"))]:
+for name in [name for name in os.environ if name.startswith(("AICPU_ENGINE_", "ASCEND_", "COLUMNS"))]:
     del os.environ[name]
 # The tests start hundreds of processes, and each would compile the package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
