@@ -11,7 +11,10 @@ from aicpu_engine.kernels.catalogue import Entry, parse_json
 from aicpu_engine.text import printable
 
 # "dropped": after a vendor's invalid JSON. "unlisted": GE is never told of it. "ignored": another place is preferred.
-Status = Literal["loaded", "missing", "unreadable", "invalid_json", "invalid_field", "dropped", "unlisted", "ignored"]
+# "not_read": config.ini cannot be read, so whether it lists the vendor is unknown.
+Status = Literal[
+    "loaded", "missing", "unreadable", "invalid_json", "invalid_field", "dropped", "unlisted", "ignored", "not_read"
+]
 _STATUSES: dict[str, Status] = {
     ErrorCode.FILE_NOT_FOUND: "missing",
     ErrorCode.FILE_UNREADABLE: "unreadable",

@@ -13,6 +13,9 @@ _KEY = "load_priority"
 _BLANKS_AND_QUOTES = re.compile("^[\\s\"'\u2018\u2019\u201c\u201d]+|[\\s\"'\u2018\u2019\u201c\u201d]+$")
 _SETTING = re.compile(rf"[\"']?{_KEY}[\"']?(?:\s*[=:\uff1d\uff1a](.*)|\s.*|)", re.IGNORECASE | re.DOTALL)
 
+_WIDE_SEPARATORS = {"\uff0c": "full-width comma", "\u3001": "ideographic comma", "\uff1b": "full-width semicolon"}
+UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
+
 
 class Reading(NamedTuple):
     """The vendors found, and on which line. `vendors` is None if that line has no `=`."""
@@ -50,7 +53,7 @@ def as_ge_reads(data: bytes) -> Reading:
 
 def as_meant(data: bytes) -> Reading:
     """Read the file as an ordinary INI file, in any encoding and letter case."""
-    lines = re.split(r"\r*\n|\r", decode_text(data, errors="replace"))
+    lines = re.split(r"\r*\n|\r", _readable(data))
     for number, line in enumerate(lines, 1):
         if setting := _SETTING.fullmatch(_uncommented(line)):
             value = setting[1]
@@ -60,10 +63,20 @@ def as_meant(data: bytes) -> Reading:
                 if not value.endswith(",") or not following[:1].isspace() or re.search(r"[=\[]", following):
                     break
                 value += _uncommented(following)
-            items = (_BLANKS_AND_QUOTES.sub("", item) for item in re.split("[,\uff0c\u3001]", value))
+            items = (_BLANKS_AND_QUOTES.sub("", item) for item in re.split(f"[,{''.join(_WIDE_SEPARATORS)}]", value))
             return Reading(number, [item for item in items if item])
     bare = (number for number, line in enumerate(lines, 1) if _SETTING.fullmatch(_uncommented(line)))
     return next((Reading(number, None) for number in bare), Reading(None, []))
+
+
+def _readable(data: bytes) -> str:
+    """Chinese Windows saves a file as GBK, so a full-width mark may come in that encoding."""
+    text = decode_text(data, errors="replace")
+    if UNDECODABLE not in text:
+        return text
+    for mark in (*_WIDE_SEPARATORS, "\uff1d", "\uff1a"):
+        data = data.replace(mark.encode("gbk"), mark.encode())
+    return decode_text(data, errors="replace")
 
 
 def _uncommented(line: str) -> str:
@@ -80,11 +93,15 @@ def misreading(data: bytes) -> str | None:
     elif ge.line is None:
         effect = f"GE finds no {_KEY} here (it needs lower case, UTF-8 and LF line ends) and so loads no vendor"
     else:
-        wrong = [name for name in ge.vendors if name not in meant.vendors]
+        wrong = [_readable(name.encode(errors="surrogateescape")) for name in ge.vendors if name not in meant.vendors]
         effect = f"GE looks for {', '.join(map(quoted, wrong))}" if wrong else f"GE reads {quoted(ge.vendors)}"
+        if marks := [f"{name} (U+{ord(mark):X})" for mark, name in _WIDE_SEPARATORS.items() if mark in "".join(wrong)]:
+            effect += f", as it does not split the list at the {' or the '.join(marks)}"
         if meant.line is not None and ge.line != meant.line:
             effect += f", taking this line in place of line {meant.line}"
-        if lost := [name for name in meant.vendors if name not in ge.vendors]:
+        if lost := [name for name in meant.vendors if name not in ge.vendors and UNDECODABLE not in name]:
             effect += f", and so does not load {', '.join(map(quoted, lost))}"
     fix = f"Write {_KEY}={','.join(meant.vendors)} as the first line" if meant.line else "Remove the line"
+    if UNDECODABLE in fix:
+        fix = f"The line is not UTF-8; type it again with plain commas, as in {_KEY}=vendor_a,vendor_b"
     return f"line {ge.line or meant.line}: {effect}. {fix}."

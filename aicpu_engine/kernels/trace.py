@@ -91,7 +91,13 @@ def _ports(ports: Iterable[Port]) -> list[PortTypes]:
 def trace(tree: OppTree, op_type: str) -> Trace:
     candidates = tree.candidates.get(op_type, [])
     winner = next((candidate for candidate in candidates if not candidate.refuses_all), None)
-    answer = Trace(printable(op_type), winner.kernel if winner else None, [], [], AI_CORE_FIRST, _problems(tree))
+    problems = [
+        Notice(note.code, None, note.message + tree.unloaded_holders(op_type))
+        if note.code == "VENDOR_MISSING"
+        else note
+        for note in _problems(tree)
+    ]
+    answer = Trace(printable(op_type), winner.kernel if winner else None, [], [], AI_CORE_FIRST, problems)
     for engine, place in tree.search_order():
         step = Searched(place.lib, place.vendor, place.file, "miss", place.cause or "it does not define the op")
         answer.searched.append(step)

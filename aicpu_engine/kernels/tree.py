@@ -48,6 +48,14 @@ class OppTree:
                 if not found or found[-1].kernel.engine != engine:
                     found.append(Candidate(engine, place, entry, self.engines.packs_cpu_kernels))
 
+    def unloaded_holders(self, op_type: str) -> str:
+        """Return a sentence on each vendor that defines the op but is not loaded, with a space before it."""
+        return "".join(
+            f" The vendor {quoted(place.vendor)} has {printable(op_type)}, but {place.cause}."
+            for place in self.places
+            if place.vendor and place.status != "loaded" and op_type in place.entries
+        )
+
     def search_order(self) -> Iterator[tuple[str, CatalogueFile]]:
         """Yield each place with its engine, cheapest engine first; last, with no engine, those that none uses."""
         unused = set(ENGINE_OF)

@@ -7,7 +7,7 @@ from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.files import read_bytes
 from aicpu_engine.kernels.catalogue_files import CatalogueFile, read_place
 from aicpu_engine.kernels.engines import CUSTOM
-from aicpu_engine.kernels.load_priority import as_ge_reads, as_meant, misreading
+from aicpu_engine.kernels.load_priority import UNDECODABLE, as_ge_reads, as_meant, misreading
 from aicpu_engine.results import Notice
 from aicpu_engine.text import quoted, suggestion
 
@@ -15,6 +15,7 @@ CUSTOM_PATH = "ASCEND_CUSTOM_OPP_PATH"
 _IN_VENDOR = "op_impl/cpu/config/cust_aicpu_kernel.json"
 _OLD_LAYOUT = "op_impl/custom/cpu/config/cust_aicpu_kernel.json"
 _BUILT_IN_CUSTOM = "built-in/op_impl/aicpu/config"
+_MAX_NAMED = 5
 
 
 def custom_places(opp_path: str | None, custom_path: str | None, problems: list[Notice]) -> list[CatalogueFile]:
@@ -22,16 +23,19 @@ def custom_places(opp_path: str | None, custom_path: str | None, problems: list[
     folders = [folder for folder in (custom_path or "").split(":") if folder]
     if custom_path is not None and not folders:
         problems.append(Notice("GE_FAILS", None, f"{CUSTOM_PATH} names no folder, so GE fails to start. Unset it."))
-    places = [_vendor(os.path.basename(os.path.abspath(path)), path, CUSTOM_PATH, problems) for path in folders]
+    places = [
+        _vendor(os.path.basename(os.path.abspath(path)), path, CUSTOM_PATH, folders, problems) for path in folders
+    ]
     unloaded: list[CatalogueFile] = []
     if opp_path:
         vendors = os.path.join(opp_path, "vendors")
         listed, meant = _load_priority(vendors, problems)
+        known = [*folders, *(f"{vendors}/{name}" for name in listed)]
         for name in listed:
             # A name that GE misreads is explained once, with the line that holds it.
-            found = problems if name in meant else []
-            places.append(_vendor(name, f"{vendors}/{name}", "load_priority", found))
-        unloaded = _unlisted(vendors, [*folders, *(f"{vendors}/{name}" for name in listed)], meant, problems)
+            found = problems if name in (meant or ()) else []
+            places.append(_vendor(name, f"{vendors}/{name}", "load_priority", known, found))
+        unloaded = _not_read(vendors, known) if meant is None else _unlisted(vendors, known, meant, problems)
         for place in _fallbacks(opp_path, bool(listed), bool(folders)):
             (unloaded if place.status == "ignored" else places).append(place)
     _drop_after_invalid_json(places, problems)
@@ -40,12 +44,12 @@ def custom_places(opp_path: str | None, custom_path: str | None, problems: list[
 
 def vendor_folders(places: list[CatalogueFile]) -> list[tuple[str, str]]:
     """Return the name and the folder of each vendor that GE is told of, in its order."""
-    listed = (place for place in places if place.status != "unlisted")
+    listed = (place for place in places if place.status not in ("unlisted", "not_read"))
     return [(place.vendor, place.file.removesuffix(_IN_VENDOR)) for place in listed if place.vendor]
 
 
-def _load_priority(vendors: str, problems: list[Notice]) -> tuple[list[str], list[str]]:
-    """Return the vendors that GE reads from config.ini, and those that were meant."""
+def _load_priority(vendors: str, problems: list[Notice]) -> tuple[list[str], list[str] | None]:
+    """Return the vendors that GE reads from config.ini, and those that were meant: None if it is unreadable."""
     path = os.path.join(vendors, "config.ini")
     try:
         data = read_bytes(path)
@@ -56,6 +60,7 @@ def _load_priority(vendors: str, problems: list[Notice]) -> tuple[list[str], lis
                 "compiling user can read, as with chmod a+r."
             )
             problems.append(Notice("CONFIG_UNREADABLE", None, message))
+            return [], None
         return [], []
     listed, meant = as_ge_reads(data), as_meant(data)
     difference = misreading(data)
@@ -66,12 +71,12 @@ def _load_priority(vendors: str, problems: list[Notice]) -> tuple[list[str], lis
     return list(dict.fromkeys(listed.vendors or [])), meant.vendors or []
 
 
-def _vendor(name: str, folder: str, source: str, problems: list[Notice]) -> CatalogueFile:
+def _vendor(name: str, folder: str, source: str, known: list[str], problems: list[Notice]) -> CatalogueFile:
     place = read_place(CUSTOM, name, folder, _IN_VENDOR)
     if not os.path.isdir(folder):
         near = suggestion(name, _folders(os.path.dirname(folder))) or "."
         message = f"{source} lists {quoted(name)}, but there is no folder {folder}. Install it or remove the name{near}"
-        problems.append(Notice("VENDOR_MISSING", None, message))
+        problems.append(Notice("VENDOR_MISSING", None, message + _siblings_with_ops(folder, known)))
         place.cause = f"there is no folder {quoted(name)}"
     elif place.status == "missing":
         place.cause = "the vendor has no AICPU catalogue"
@@ -91,16 +96,39 @@ def _folders(parent: str) -> list[str]:
     return sorted(os.path.basename(path[:-1]) for path in glob(f"{escape(parent)}/*/"))
 
 
-def _unlisted(vendors: str, known: list[str], meant: list[str], problems: list[Notice]) -> list[CatalogueFile]:
+def _other_folders(parent: str, known: list[str]) -> list[str]:
     seen = {os.path.realpath(path) for path in known if "\0" not in path}
+    names = [name for name in _folders(parent) if name != "config.ini"]
+    return [name for name in names if os.path.realpath(os.path.join(parent, name)) not in seen]
+
+
+def _siblings_with_ops(missing: str, known: list[str]) -> str:
+    """A package is often installed under another name than the one listed."""
+    parent = os.path.dirname(os.path.abspath(missing))
+    siblings = (read_place(CUSTOM, name, parent, name, _IN_VENDOR) for name in _other_folders(parent, known))
+    holders = [f"{quoted(place.vendor)} has {_some(list(place.entries))}" for place in siblings if place.entries]
+    return f" Beside it, {_some(holders, '; ')}." if holders else ""
+
+
+def _some(items: list[str], separator: str = ", ") -> str:
+    more = f" and {len(items) - _MAX_NAMED:,} more" if len(items) > _MAX_NAMED else ""
+    return separator.join(items[:_MAX_NAMED]) + more
+
+
+def _not_read(vendors: str, known: list[str]) -> list[CatalogueFile]:
+    places = (read_place(CUSTOM, name, vendors, name, _IN_VENDOR) for name in _other_folders(vendors, known))
+    return [place.withhold("not_read", "config.ini cannot be read") for place in places]
+
+
+def _unlisted(vendors: str, known: list[str], meant: list[str], problems: list[Notice]) -> list[CatalogueFile]:
     places = []
-    names = [name for name in _folders(vendors) if name != "config.ini"]
-    names = [name for name in names if os.path.realpath(os.path.join(vendors, name)) not in seen]
+    names = _other_folders(vendors, known)
+    wanted = dict.fromkeys(name for name in meant + names if UNDECODABLE not in name)
     for name in names:
         cause = "GE does not read its name from load_priority" if name in meant else "load_priority does not list it"
         places.append(read_place(CUSTOM, name, vendors, name, _IN_VENDOR).withhold("unlisted", cause))
         if name not in meant:
-            fix = f"Write load_priority={','.join(dict.fromkeys(meant + names))} in {vendors}/config.ini."
+            fix = f"Write load_priority={','.join(wanted)} in {vendors}/config.ini."
             message = f"The vendor {quoted(name)} is installed but not listed, so GE never reads it. {fix}"
             problems.append(Notice("VENDOR_UNLISTED", None, message))
     return places

@@ -100,6 +100,7 @@ class Resolver:
             cause = f"The op's kernel is unknown, as there is no OPP tree. Give --opp-path, or set {OPP_PATH}."
         else:
             cause = f"No AICPU catalogue that GE loads has {op.type}; `aicpu-engine kernels` with its name shows why."
+            cause += self.tree.unloaded_holders(op.type)
         effect = {0: "", None: " It is sized with no shape type."}.get(
             shape_type, f" It is sized as shape type {shape_type}."
         )

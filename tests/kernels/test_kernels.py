@@ -197,7 +197,38 @@ def test_a_catalogue_s_syntax_error_is_placed(tmp_path, value):
 
 def test_an_unreadable_config(tmp_path):
     (make_tree(tmp_path, None, {"a": OP}) / "vendors/config.ini").mkdir()
-    assert codes(vendors(tmp_path)) == ["CONFIG_UNREADABLE", "VENDOR_UNLISTED"]
+    assert codes(vendors(tmp_path)) == ["CONFIG_UNREADABLE"]
+    assert [(c.status, c.reason) for c in vendors(tmp_path).catalogues if c.vendor] == [
+        ("not_read", "config.ini cannot be read")
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_a_full_width_comma_is_named_once_with_a_readable_fix(tmp_path, encoding):
+    make_tree(tmp_path, None, {"alpha": OP, "beta": OP})
+    write(tmp_path / "vendors/config.ini", "load_priority=alpha\uff0cbeta\n".encode(encoding))
+    (warning,) = vendors(tmp_path).warnings
+    assert warning.message.endswith(
+        'line 1: GE looks for "alpha\uff0cbeta", as it does not split the list at the full-width comma (U+FF0C), '
+        'and so does not load "alpha", "beta". Write load_priority=alpha,beta as the first line.'
+    )
+
+
+def test_no_fix_holds_undecodable_text(tmp_path):
+    make_tree(tmp_path, None, {"alpha": OP, "beta": OP})
+    write(tmp_path / "vendors/config.ini", "load_priority=alpha\uff0cbeta\n".encode("big5"))
+    misread, unlisted, _ = vendors(tmp_path).warnings
+    assert "The line is not UTF-8; type it again" in misread.message
+    assert "Write load_priority=alpha,beta in" in unlisted.message
+
+
+def test_a_missing_vendor_s_warning_names_the_sibling_with_the_op(tmp_path):
+    make_tree(tmp_path, "customize,listed", {"listed": {"Other": entry()}, "mine": OP, "empty": {}})
+    assert vendors(tmp_path).warnings[0].message.endswith('remove the name. Beside it, "mine" has Op.')
+    holder = 'The vendor "mine" has Op, but load_priority does not list it.'
+    assert holder in trace.trace(load_tree(tmp_path), "Op").warnings[0].message
+    report = size_file(encode({"type": "Op", "outputs": []}), resolve=True, opp_path=tmp_path)
+    assert holder in report.results[0].warnings[0].message
 
 
 def test_a_lost_vendor_shows_in_the_trace_and_the_report(tmp_path):
