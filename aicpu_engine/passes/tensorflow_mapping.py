@@ -137,7 +137,7 @@ def _declare(node: Node, producer: int) -> None:
         raise cannot_infer(f"it has one output, but {quoted(node.outputs[-1].name)} is read")
     if node.type == "Const":
         if not isinstance(node.attrs.get("value"), Value):
-            raise cannot_infer("expected a tensor", "attrs", "value")
+            raise cannot_infer("a Const needs a tensor as its value, but this one has none", "attrs", "value")
         return
     if not isinstance(dtype, DataType) or dtype is DataType.DT_UNDEFINED:
         raise cannot_infer("expected a dtype that GE has", "attrs", "dtype")

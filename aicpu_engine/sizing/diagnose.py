@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from aicpu_engine.descriptors import UNKNOWN_RANK, OpDesc, TensorDesc
 from aicpu_engine.dtypes import SUB_BYTE
 from aicpu_engine.errors import AicpuError, ErrorCode
@@ -65,6 +67,8 @@ def attr_warnings(attrs: Mapping[str, Any]) -> list[Notice]:
 def output_warnings(op: OpDesc, index: int, tensor: TensorDesc, output: OutputSize) -> list[Notice]:
     """Return every warning that applies to one output."""
     upper, conflicts = upper_dims(tensor)
+    if has_origin_range := bool(conflicts) and _has_origin_range(tensor):
+        conflicts = upper_dims(replace(tensor, shape_range=()))[1]
     found = [
         (
             "SHAPE_CONFLICT",
@@ -72,8 +76,10 @@ def output_warnings(op: OpDesc, index: int, tensor: TensorDesc, output: OutputSi
         )
         for conflict in conflicts
     ]
+    if has_origin_range and (output.bound == "none" or output.max_size is None):
+        found.append(("ORIGIN_RANGE", _origin_range(tensor, output)))
     limits = zip(tensor.shape, tensor.shape_range, tensor.max_shape, strict=False)
-    if not conflicts and any(dim < 0 <= limit < high for dim, (_, high), limit in limits):
+    if not (conflicts or has_origin_range) and any(dim < 0 <= limit < high for dim, (_, high), limit in limits):
         message = (
             f"max_shape {dims_text(tensor.max_shape)} is below shape_range {dims_text(tensor.shape_range)}, and "
             "max_size takes it at its word. Raise max_shape if the data can fill the range."
@@ -83,7 +89,7 @@ def output_warnings(op: OpDesc, index: int, tensor: TensorDesc, output: OutputSi
         found.append(("SHAPE_CONFLICT", f"The shape {dims_text(tensor.shape)} has a dim below -2. Correct it."))
     if output.rule != "result_summary":
         stop = counted_dims(output)[1]
-        ignored = output.rule == "shape" and stop is not None and bool(tensor.shape_range)
+        ignored = output.rule == "shape" and stop is not None and bool(tensor.shape_range) and not has_origin_range
         if stop is not None and not (ignored and min(upper) >= 0):
             found.append(("UNKNOWN_DIM", _stopped(output, stop, upper)))
         if ignored:
@@ -99,6 +105,21 @@ def output_warnings(op: OpDesc, index: int, tensor: TensorDesc, output: OutputSi
             )
             found.append(("SUB_BYTE_DTYPE", message))
     return [Notice(code, index, message) for code, message in found]
+
+
+def _has_origin_range(tensor: TensorDesc) -> bool:
+    """Whether a range that does not suit the shape is that of the origin shape, which GE keeps as it pads a tensor."""
+    layout = (tensor.format or "").upper()
+    is_padded = "C0" in layout or "FRACTAL" in layout
+    limits_no_dim = len(tensor.shape_range) != len(tensor.shape) or min(tensor.shape, default=0) >= 0
+    return is_padded and bool(tensor.shape_range) and limits_no_dim
+
+
+def _origin_range(tensor: TensorDesc, output: OutputSize) -> str:
+    cause = f"shape_range is that of the origin shape, and leaves out the padding of {tensor.format}"
+    if output.max_size is None:
+        return f"{cause}, so it gives no safe size. Give a range or a max_shape for the dims {dims_text(tensor.shape)}."
+    return f"{cause}. Allocate max_size, {counted(output.max_size, 'byte')}."
 
 
 def _stopped(output: OutputSize, stop: int, upper: list[int]) -> str:

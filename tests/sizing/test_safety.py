@@ -12,6 +12,7 @@ from tests.support import codes, encode, op, shape_type
 ROWS = {"dtype": "int64", "shape": [-1, 2], "shape_range": [[0, 800], [2, 2]]}
 OPEN = ROWS | {"shape_range": [[0, -1], [2, 2]]}
 NO_TILING = {"_op_no_tiling": True}
+PADDED = {"format": "NC1HWC0", "shape_range": [[1, 2], [3, 3], [4, 4], [4, 4]]}
 CASES = {
     "static": (op(), 24, "exact", 24, []),
     "stops-at-unknown-dim": (op(shape=[4, -1, 16]), 16, "none", None, ["UNKNOWN_DIM"]),
@@ -39,6 +40,23 @@ CASES = {
     "range-below-static-dim": (
         op(shape=[-1, 4], shape_range=[[0, 7], [2, 2]], attrs=shape_type(3)),
         *(56, "none", 112, ["SHAPE_CONFLICT"]),
+    ),
+    "origin-range-of-a-padded-shape": (op(**PADDED, shape=[1, 1, 4, 4, 16]), 1024, "exact", 1024, []),
+    "origin-range-of-a-padded-filter": (
+        op(**PADDED | {"format": "FRACTAL_Z"}, shape=[16, 1, 16, 16]),
+        *(16384, "exact", 16384, []),
+    ),
+    "origin-range-read-by-ge": (
+        op(**PADDED, shape=[1, 1, 4, 4, 16], attrs=shape_type(3)),
+        *(384, "none", 1024, ["ORIGIN_RANGE"]),
+    ),
+    "origin-range-bounds-nothing": (
+        op(**PADDED, shape=[-1, 1, 4, 4, 16], attrs=shape_type(3)),
+        *(384, "none", None, ["ORIGIN_RANGE"]),
+    ),
+    "origin-range-beside-max-shape": (
+        op(**PADDED, shape=[-1, 1, 4, 4, 16], max_shape=[2, 1, 4, 4, 16]),
+        *(2048, "upper", 2048, []),
     ),
     "reversed-range": (
         op(shape=[-1], shape_range=[[10, 3]], attrs=shape_type(3)),
