@@ -53,6 +53,7 @@ _MARKUP_PROLOGUE = r"(?:<[?!][^>]*>\s*)*"
 _TEXT_STARTS = (
     (rf"(?i){_MARKUP_PROLOGUE}<(!doctype html|html|head|body)\b", "an HTML page", _DOWNLOAD),
     (rf"{_MARKUP_PROLOGUE}<svg\b", "an SVG picture", _GIVE_MODEL),
+    ("```", "a Markdown code block", "remove the lines with ``` around the text"),
     (r"<\?xml\b", "an XML document", _DOWNLOAD),
 )
 _ZIP_MEMBERS = (

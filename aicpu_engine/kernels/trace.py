@@ -1,5 +1,6 @@
 """What a tree holds, and how the search for one op goes: the answers of `kernels` and `vendors`."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -88,15 +89,17 @@ def _ports(ports: Iterable[Port]) -> list[PortTypes]:
     return [PortTypes(key, name, sorted(dtypes - {DataType.DT_UNDEFINED})) for key, name, dtypes in ports]
 
 
+def _with_holders(problem: Notice, tree: OppTree, op_type: str) -> Notice:
+    """A missing vendor's warning lists only the first ops of the folders beside it, which may leave this one out."""
+    if problem.code != "VENDOR_MISSING" or op_type in re.findall(r"\w+", problem.message):
+        return problem
+    return Notice(problem.code, None, problem.message + tree.unloaded_holders(op_type))
+
+
 def trace(tree: OppTree, op_type: str) -> Trace:
     candidates = tree.candidates.get(op_type, [])
     winner = next((candidate for candidate in candidates if not candidate.refuses_all), None)
-    problems = [
-        Notice(note.code, None, note.message + tree.unloaded_holders(op_type))
-        if note.code == "VENDOR_MISSING"
-        else note
-        for note in _problems(tree)
-    ]
+    problems = [_with_holders(problem, tree, op_type) for problem in _problems(tree)]
     answer = Trace(printable(op_type), winner.kernel if winner else None, [], [], AI_CORE_FIRST, problems)
     for engine, place in tree.search_order():
         step = Searched(place.lib, place.vendor, place.file, "miss", place.cause or "it does not define the op")

@@ -76,6 +76,8 @@ def _shortened(name: str, width: int) -> str:
         return name
     mark = "\N{HORIZONTAL ELLIPSIS}" if "utf" in (sys.stdout.encoding or "utf").lower() else "..."
     room = width - len(mark)
+    if ", " in name and (whole_items := _start_of(name, room).rpartition(",")[0]):  # a list loses its last items
+        return f"{whole_items},{mark}"
     head = _start_of(name, room // 3)  # the end of a name tells more than its scope does
     return head + mark + _start_of(name[::-1], room - cell_len(head))[::-1]
 

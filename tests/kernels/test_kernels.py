@@ -223,8 +223,14 @@ def test_no_fix_holds_undecodable_text(tmp_path):
 
 
 def test_a_missing_vendor_s_warning_names_the_sibling_with_the_op(tmp_path):
-    make_tree(tmp_path, "customize,listed", {"listed": {"Other": entry()}, "mine": OP, "empty": {}})
-    assert vendors(tmp_path).warnings[0].message.endswith('remove the name. Beside it, "mine" has Op.')
+    make_tree(
+        tmp_path, "customize,listed", {"listed": {"Other": entry()}, "mine": dict.fromkeys("ABCDE", entry()) | OP}
+    )
+    assert (
+        vendors(tmp_path)
+        .warnings[0]
+        .message.endswith('remove the name. Beside it, "mine" has A, B, C, D, E and 1 more.')
+    )
     holder = 'The vendor "mine" has Op, but load_priority does not list it.'
     assert holder in trace.trace(load_tree(tmp_path), "Op").warnings[0].message
     report = size_file(encode({"type": "Op", "outputs": []}), resolve=True, opp_path=tmp_path)

@@ -37,6 +37,11 @@ def test_a_last_column_of_remarks_costs_the_names_nothing(monkeypatch):
     assert list(columns([[NAME, "a remark " * 20]])) == [f"{NAME}  {'a remark ' * 20}".rstrip()]
 
 
+def test_a_list_loses_whole_items(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "20")
+    assert list(columns([["batch, height, width", "4"]], [1])) == ["batch, height,\u2026  4"]
+
+
 def test_a_pipe_json_and_csv_keep_whole_names():
     data = encode(op(name=NAME * 3))
     assert NAME * 3 in run("size", "-", stdin=data).stdout
