@@ -3,6 +3,7 @@
 import click
 
 from aicpu_engine.cli.devices import devices
+from aicpu_engine.cli.info import info
 from aicpu_engine.cli.kernels import kernels, vendors
 from aicpu_engine.cli.memory import memory
 from aicpu_engine.cli.ops import ops
@@ -11,6 +12,7 @@ from aicpu_engine.cli.size import size
 
 _EXAMPLES = """\b
 Examples:
+  aicpu-engine info model.om
   aicpu-engine size ops.json
   aicpu-engine memory model.om --device Atlas-300I-Pro
   aicpu-engine kernels Where --opp-path config
@@ -19,7 +21,7 @@ Examples:
 
 
 @click.group(
-    commands=[size, memory, devices, ops, kernels, vendors, serve],
+    commands=[info, size, memory, devices, ops, kernels, vendors, serve],
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

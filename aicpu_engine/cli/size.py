@@ -1,20 +1,15 @@
 """`aicpu-engine size`."""
 
 import csv
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import redirect_stdout
 from typing import Any
 
 import click
 
+from aicpu_engine.cli.each_file import answers
 from aicpu_engine.cli.options import read_options, reading_options
 from aicpu_engine.cli.output import show_error, show_json, show_lines
-from aicpu_engine.cli.progress import progress_bar
-from aicpu_engine.errors import AicpuError, ErrorCode
-from aicpu_engine.formats.folders import files_in, is_bystander
-from aicpu_engine.pipeline.options import Options
+from aicpu_engine.errors import AicpuError
 from aicpu_engine.pipeline.size import size_source
 from aicpu_engine.render.csv_rows import HEADER, csv_rows
 from aicpu_engine.results import Report
@@ -54,7 +49,7 @@ def size(files: tuple[str, ...], as_json: bool, as_csv: bool, **flags: Any) -> i
         raise click.UsageError("Give --json or --csv, not both.")
     options = read_options(**flags)
     status = shown = 0
-    for report in _reports(files, options):
+    for report in answers(files, lambda source, progress: size_source(source, options, progress)):
         if isinstance(report, AicpuError):
             show_error(report.detail)
             status = 2
@@ -63,31 +58,6 @@ def size(files: tuple[str, ...], as_json: bool, as_csv: bool, **flags: Any) -> i
         shown += 1
         status = max(status, int(bool(report.summary.refused or (options.strict and report.summary.mismatched))))
     return status
-
-
-def _reports(files: tuple[str, ...], options: Options) -> Iterator[Report | AicpuError]:
-    for file in files:
-        if file == "-" or not os.path.isdir(file):
-            yield _read(file, options)
-            continue
-        found = False
-        for path in files_in(file):
-            report = path if isinstance(path, AicpuError) else _read(path, options)
-            if isinstance(report, AicpuError) and isinstance(path, str) and is_bystander(path, report):
-                show_error(f"{path}: skipped, as it holds no graph or op", "note")
-            else:
-                found = True
-                yield report
-        if not found:
-            yield AicpuError(ErrorCode.EMPTY_INPUT, "the folder holds no dump, model or descriptor", source=file)
-
-
-def _read(file: str, options: Options) -> Report | AicpuError:
-    try:
-        with progress_bar(file) as progress, redirect_stdout(sys.stderr):  # a plugin may print
-            return size_source(sys.stdin.buffer if file == "-" else file, options, progress)
-    except AicpuError as error:
-        return error
 
 
 def _show_json(report: Report, first: bool) -> None:

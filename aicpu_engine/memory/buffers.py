@@ -34,11 +34,21 @@ class _Ports:
     def inputs(self) -> Iterator[Buffer]:
         for node in inputs_of(self._graph):
             for tensor in node.outputs:
-                buffer = self._of_tensor(node.name, tensor)
+                buffer = self._of_input(tensor)
                 buffer.aipp = aipp_of(node)
                 if has_shape(tensor):
                     self._take_input_record(buffer, tensor)
                 yield buffer
+
+    def _of_input(self, tensor: Tensor) -> Buffer:
+        """GE's default descriptor is a scalar. In a dump that leaves an input so, its readers state the real shape."""
+        name = tensor.producer.name
+        buffer = self._of_tensor(name, tensor)
+        if tensor.desc.shape or buffer.size is None or not self._model.states_shapes:
+            return buffer
+        stated = (node.input_descs[port] for node, port in tensor.uses if port < len(node.input_descs))
+        read = (self._of_desc(name, desc, _plain_bytes(desc)) for desc in stated if desc.shape)
+        return max([buffer, *read], key=lambda candidate: candidate.size or 0)
 
     def _take_input_record(self, buffer: Buffer, tensor: Tensor) -> None:
         """An image for AIPP has a size of its own: YUV420 takes half of what its shape says."""
@@ -61,8 +71,7 @@ class _Ports:
         if not buffers:
             tensors = list(filter(None, graph.outputs))
             if not tensors and not sinks and not self._model.is_compiled:
-                computed = (tensor for node in graph.nodes if role_of(node) is Role.COMPUTE for tensor in node.outputs)
-                tensors = [tensor for tensor in computed if not tensor.uses]
+                tensors = [tensor for node in graph.nodes if _is_leaf(node) for tensor in node.outputs]
             buffers = [self._of_tensor(_name(tensor), tensor) for tensor in tensors]
         attrs = self._model.parts[graph.part] if self._model.parts else {}
         names = attrs.get("attr_model_out_nodes_name")
@@ -116,6 +125,11 @@ class _Ports:
         if self._graph is not self._model.graphs[0]:
             buffer.graph = self._graph.name
         return buffer
+
+
+def _is_leaf(node: Node) -> bool:
+    """Where a graph names no outputs, ATC takes those of the ops that nothing reads."""
+    return role_of(node) is Role.COMPUTE and not any(tensor.uses for tensor in node.outputs)
 
 
 def _name(tensor: Tensor) -> str:

@@ -14,6 +14,7 @@ from aicpu_engine.ir.batch import Batch
 from aicpu_engine.ir.model import Model
 from aicpu_engine.ir.traversal import walk
 from aicpu_engine.limits import Limits
+from aicpu_engine.memory.buffers import model_buffers
 from aicpu_engine.ops.roles import is_back_edge
 from aicpu_engine.passes.place import runs_on_aicpu
 from aicpu_engine.passes.shape_options import DimOption, ShapeLimits
@@ -117,4 +118,7 @@ def size_model(model: Model, options: Options) -> Report:
     summary.mismatched = sum(result.recorded != result.output_memsize_vector for result in audited)
     lacks_shapes = any(tensor.lacks_shape for node in model.nodes() for tensor in node.outputs)
     unplaced = [] if model.is_placed else placement_notes(options, is_resolved=True)
-    return Report(model.format, results, summary, [*model.notes, *[UNINFERRED] * lacks_shapes, *unplaced])
+    report = Report(model.format, results, summary, [*model.notes, *[UNINFERRED] * lacks_shapes, *unplaced])
+    if aicpu_only and not results:
+        report.inputs, report.outputs = model_buffers(model)
+    return report

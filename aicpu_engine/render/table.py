@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from aicpu_engine.render.buffer_table import buffer_lines
 from aicpu_engine.render.columns import Line, columns, kernel_text
 from aicpu_engine.render.fallen_ops import fallen_lines
 from aicpu_engine.results import OpResult, OutputSize, Refusal, Report, Summary
@@ -17,7 +18,14 @@ def table_lines(report: Report) -> Iterator[Line]:
     """Yield the heading, a row for each output, the total, and then the errors and warnings."""
     summary = report.summary
     yield "head", printable(f"{report.file or 'input'} ({report.format}): {_counts(summary)}")
-    yield from _scope(summary)
+    if report.inputs is None or report.outputs is None:
+        yield from _scope(summary)
+    else:
+        yield "", "The file places no op on AICPU, so there is none to size; --all sizes the others."
+        yield "", ""
+        yield from buffer_lines(report.inputs, report.outputs)
+        yield "", ""
+        yield "", "`aicpu-engine info` also shows its chip, its ops and the memory that it needs."
 
     # These columns appear only if some op fills them.
     sized = [result for result in report.results if isinstance(result, OpResult)]
