@@ -12,8 +12,8 @@ from aicpu_engine.cli.size import size
 
 _EXAMPLES = """\b
 Examples:
-  aicpu-engine info model.om
   aicpu-engine size ops.json
+  aicpu-engine info model.om
   aicpu-engine memory model.om --device Atlas-300I-Pro
   aicpu-engine kernels Where --opp-path config
   aicpu-engine serve --port 8000

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
+from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.files import FilePath
 from aicpu_engine.formats.detect import read_file
@@ -27,13 +28,19 @@ from aicpu_engine.pipeline.info_records import FileParts, ModelInfo
 from aicpu_engine.pipeline.options import FilePaths, Installation, LimitKeywords, Options
 from aicpu_engine.pipeline.prepare import prepare
 from aicpu_engine.pipeline.size import naming
-from aicpu_engine.results import Buffer
+from aicpu_engine.results import Buffer, Notice
 from aicpu_engine.target import Target
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from aicpu_engine.ops import Registry
+
+_TEXT_NOT_COUNTED = Notice(
+    "CONTENTS_NOT_COUNTED",
+    None,
+    "An input or output of strings is sized as ACL sizes it, by its elements' headers. Allocate for the text besides.",
+)
 
 
 class AskedGears(NamedTuple):
@@ -104,6 +111,7 @@ def info_source(
 def summarise(model: Model, plan: Plan) -> ModelInfo:
     """Build the summary of a prepared model from its plan."""
     inputs, outputs = model_buffers(model) if model.is_connected else (None, None)
+    has_text = any(buffer.dtype is DataType.DT_STRING for buffer in (*(inputs or ()), *(outputs or ())))
     gears, gear_kind = recorded_gears(model)
     by_engine = op_counts.ops_by_engine(model)
     return ModelInfo(
@@ -129,7 +137,7 @@ def summarise(model: Model, plan: Plan) -> ModelInfo:
         footprint=plan.footprint,
         at_least=plan.at_least,
         refused=plan.refused,
-        warnings=list(plan.warnings),
+        warnings=[*plan.warnings, *[_TEXT_NOT_COUNTED] * has_text],
         file=plan.file,
     )
 

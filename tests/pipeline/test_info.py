@@ -13,7 +13,7 @@ from aicpu_engine.render.info_table import info_lines
 from aicpu_engine.render.table import table_lines
 from tests import ge_files
 from tests.ge_files import AI_CORE, WRITERS, model, node, tensor
-from tests.support import EXAMPLES, GOLDEN, ROOT, SAMPLES, needs_samples, run, sample_facts
+from tests.support import EXAMPLES, GOLDEN, ROOT, SAMPLES, codes, needs_samples, run, sample_facts
 
 SELECT, COMPILED = EXAMPLES / "select.onnx", EXAMPLES / "ge_proto_Build.txt"
 
@@ -133,6 +133,11 @@ def test_special_sizes_win(writer):
 def test_the_bytes_of_an_input(desc, recorded, size, max_shape):
     [found] = model_info(ge_files.om(one_relu(data("x", desc, recorded)))).inputs
     assert (found.size, found.max_shape) == (size, max_shape)
+
+
+def test_the_size_of_strings_comes_with_a_warning():
+    info = model_info(ge_files.om(one_relu(data("x", tensor("STRING", [2])))))
+    assert (info.inputs[0].size, codes(info)) == (32, ["CONTENTS_NOT_COUNTED"])
 
 
 def test_an_input_with_the_default_descriptor_takes_its_readers_shape():
