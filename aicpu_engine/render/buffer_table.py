@@ -28,10 +28,6 @@ def _cells(buffer: Buffer) -> list[str]:
 
 
 def _shape(buffer: Buffer) -> str:
-    """Show a dim that varies by its limit, as in `<=8`, where it has one."""
     if buffer.shape is None:
         return "-"
-    if buffer.max_shape is None or len(buffer.max_shape) != len(buffer.shape):
-        return dims_text(buffer.shape)
-    pairs = zip(buffer.shape, buffer.max_shape, strict=True)
-    return dims_text([f"<={most}" if dim < 0 <= most else dim for dim, most in pairs])
+    return dims_text(buffer.shape) + (f" up to {dims_text(buffer.max_shape)}" if buffer.max_shape else "")

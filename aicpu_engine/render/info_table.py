@@ -109,9 +109,9 @@ def _types(info: ModelInfo) -> Iterator[Line]:
     yield "head", "Ops by type"
     cells = [text for op_type, count in info.op_types.items() for text in (f"  {count:,}", op_type)]
     width = 2 * _TYPES_PER_ROW
-    cells += [""] * (width + -len(cells) % width)  # a blank row keeps a column from having only very long names
+    cells += [""] * (-len(cells) % width)
     rows = [cells[start : start + width] for start in range(0, len(cells), width)]
-    yield from (("", line) for line in columns(rows, range(0, width, 2)) if line)
+    yield from (("", line) for line in columns(rows, range(0, width, 2)))
     if not info.engines and not info.compiled and info.inputs is not None:
         yield "", "With --soc-version and an OPP tree, each op gets its engine."
 
