@@ -189,9 +189,7 @@ def test_the_offsets_follow_the_layout(page, view):
         expect(page.locator(f"{ROWS} td:nth-child(9)")).to_have_text([f"{getattr(t, layout):,}" for t in tensors])
 
 
-@pytest.mark.parametrize(
-    "source", [DETECTOR, encode([op("int8", [2**62 + 1], name="x" * 200)])], ids=["usual", "wide"]
-)
+@pytest.mark.parametrize("source", [DETECTOR, encode([op("int8", [2**62 + 1], name="x" * 200)])], ids=["usual", "wide"])
 def test_no_column_is_cut_and_a_size_is_in_view(page, view, source):
     view(source)
     for width in (390, 1280):
