@@ -11,7 +11,7 @@ from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.foreign import SAMPLE_BYTES, foreign_error
 from aicpu_engine.formats.ge.assembly import Assembly, Progress
 from aicpu_engine.formats.ge.wire import BYTES, VARINT, wire_fields
-from aicpu_engine.formats.input_files import GZIP_MAGIC, InputFile, open_input, peek
+from aicpu_engine.formats.input_files import InputFile, open_input, peek
 from aicpu_engine.formats.json_files import read_json
 from aicpu_engine.formats.tensorflow import recognition
 from aicpu_engine.ir.batch import Batch
@@ -38,7 +38,6 @@ _DESCRIPTIONS = {
     "tensorflow": "a TensorFlow graph",
     "tensorflow_text": "a TensorFlow graph",
     "dump": "a graph dump",
-    "gzip": "a gzipped file",
 }
 _FORMATS = (
     "descriptor or single-op JSON, an .om, .air or .onnx model, a frozen TensorFlow graph, ATC's model JSON, "
@@ -57,7 +56,7 @@ def read_file(source: InputFile, limits: Limits, progress: Progress | None = Non
 def not_json_error(data: bytes, advice: str) -> AicpuError | None:
     """Say what was given where only JSON is read. `advice` is for a file that `read_file` takes."""
     try:
-        kind = "gzip" if data.startswith(GZIP_MAGIC) else _kind(io.BytesIO(data))
+        kind = _kind(io.BytesIO(data))
     except AicpuError as error:
         return foreign_error(data[:SAMPLE_BYTES], data[-SAMPLE_BYTES:]) or error
     if kind not in _DESCRIPTIONS:
