@@ -2,13 +2,24 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests import ge_files as ge
-from tests.support import EXAMPLES, encode, op, serving
+from tests.support import EXAMPLES, encode, op, run, serving
 
 HOSTILE = '</script><img src=x onerror="throw 1">{{script}}<!--'
 ROWS = "#tensors tbody tr"
+
+
+@pytest.fixture
+def show(page, tmp_path):
+    def open_plan(data, *flags):
+        run("memory", "-", "--html", tmp_path / "plan.html", *flags, stdin=data)
+        page.goto((tmp_path / "plan.html").as_uri())
+        return page
+
+    return open_plan
 
 
 def colours(page, canvas):

@@ -17,6 +17,22 @@ ROWS, SELECTED, HEADLINE = "#tensors tbody tr", "#tensors tr[aria-current=true] 
 BAD_OPS = encode([op("flot32", name="typo"), op(shape=[2**62, 8], name="huge"), op(shape=[-1, 7], name="open")])
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """The tests share it, as opening one takes longer than most of them."""
+    return browser.new_page()
+
+
+@pytest.fixture
+def page(tab):
+    faults = []
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    tab.on("pageerror", listener := lambda error: faults.append(error))
+    yield tab
+    tab.remove_listener("pageerror", listener)
+    assert faults == []
+
+
 @pytest.fixture
 def view(page, tmp_path):
     def open_plan(source, **options):
@@ -216,6 +232,6 @@ LEAST_CONTRAST = """() => {
 def test_all_text_meets_wcag_aa(page, view, source):
     view(source, device="1GiB")
     page.locator(ROWS, has_text="AICPU").first.click()
-    for scheme in ("light", "dark"):
+    for scheme in ("dark", "light"):
         page.emulate_media(color_scheme=scheme)
         assert page.evaluate(LEAST_CONTRAST) >= 4.5

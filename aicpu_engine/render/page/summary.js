@@ -38,7 +38,7 @@ function showAicpuOps({ aicpu_ops: ops, placed, model }) {
       element("p", "", element("strong", "", type), ` ×${exact(members.length)}: `, ...names, more > 0 && ` and ${exact(more)} more`),
       reason && element("p", "quiet", view.reword(reason)));
   };
-  const why = "as the file does not give the engines. With a named device, CANN's OPP tree can.";
+  const why = "as the file does not give the engines. Where CANN is installed, they are found for a named device.";
   let lead = ops.length ? `${counted(ops.length, "op")} ${ops.length === 1 ? "runs" : "run"} on AICPU.` : "No op is known to run on AICPU.";
   if (!placed) lead = ops.length ? `${counted(ops.length, "op")} may run on AICPU. That is a guess, ${why}` : `Not known, ${why}`;
   fill($("aicpu"), element("h2", "", "Ops on AICPU"), element("p", "", lead),
