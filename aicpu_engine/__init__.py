@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from aicpu_engine.dtypes import DataType
     from aicpu_engine.errors import AicpuError
     from aicpu_engine.kernels.load_priority import read_load_priority
+    from aicpu_engine.memory.comparison import Diff
     from aicpu_engine.memory.records import Plan
+    from aicpu_engine.pipeline.diff import diff_plans
     from aicpu_engine.pipeline.info import model_info
     from aicpu_engine.pipeline.info_records import ModelInfo
     from aicpu_engine.pipeline.plan import plan_memory
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AicpuError",
     "DataType",
+    "Diff",
     "ModelInfo",
     "OpDesc",
     "OpResult",
@@ -31,6 +34,7 @@ __all__ = [
     "Refusal",
     "Report",
     "TensorDesc",
+    "diff_plans",
     "model_info",
     "plan_memory",
     "range_size",
@@ -44,6 +48,7 @@ __all__ = [
 _HOMES = {
     "AicpuError": "errors",
     "DataType": "dtypes",
+    "Diff": "memory.comparison",
     "ModelInfo": "pipeline.info_records",
     "OpDesc": "descriptors",
     "OpResult": "results",
@@ -51,6 +56,7 @@ _HOMES = {
     "Refusal": "results",
     "Report": "results",
     "TensorDesc": "descriptors",
+    "diff_plans": "pipeline.diff",
     "model_info": "pipeline.info",
     "plan_memory": "pipeline.plan",
     "range_size": "sizing.tensor",

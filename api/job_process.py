@@ -84,12 +84,12 @@ class _PartlyRead(io.BufferedReader):
         return super().read(count)
 
 
-def on_json(file: IO[bytes], options: Options, task: Task) -> Answer:
-    return task(unzipped(file, options.limits), options)
+def on_json(file: IO[bytes], options: Options, task: Task, *arguments: object) -> Answer:
+    return task(unzipped(file, options.limits), options, *arguments)
 
 
 def unzipped(file: IO[bytes], limits: Limits) -> bytes:
-    """Return a body of descriptors. Inflating stops at the lower of the two limits."""
+    """Return a body of JSON. Inflating stops at the lower of the two limits."""
     try:
         with open_input(file, replace(limits, max_unzipped=min(limits.max_body, limits.max_unzipped))) as content:
             return content.read()

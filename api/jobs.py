@@ -87,6 +87,11 @@ class Jobs:
                             return answer
         return await self._on_json(request, body, tasks.size_many_ops, options)
 
+    async def on_document(self, request: Request, task: Task, options: Options, *arguments: object) -> Answer:
+        """Run `task(body, options, *arguments)` on a body of JSON."""
+        body = await self._bodies.receive(request, "max_body")
+        return await self._run(request, _lane(body), body, job_process.on_json, options, task, *arguments)
+
     async def on_file(self, request: Request, task: Task, options: Options, *arguments: object) -> Answer:
         """Run `task(file, options, *arguments)`, a function of `tasks`, on the uploaded file."""
         body = await self._bodies.receive(request, "max_upload")

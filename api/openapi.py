@@ -15,11 +15,13 @@ from aicpu_engine.formats.descriptor_json import listed
 from aicpu_engine.kernels import trace
 from aicpu_engine.kernels.tree import OppTree
 from aicpu_engine.limits import Limits
+from aicpu_engine.memory.comparison import Diff
 from aicpu_engine.memory.devices import DEVICES, Devices
 from aicpu_engine.memory.records import Plan
 from aicpu_engine.ops import global_registry
 from aicpu_engine.ops.resolver import Resolver
 from aicpu_engine.pipeline.batch import batch_json
+from aicpu_engine.pipeline.diff import diff_sources
 from aicpu_engine.pipeline.info import info_source
 from aicpu_engine.pipeline.info_records import ModelInfo
 from aicpu_engine.pipeline.op_listing import OpListing, OpPort, OpRule
@@ -100,6 +102,7 @@ def _json(schema: Schema, example: object) -> Schema:
 
 _FILE = msgspec.json.encode(_SINGLE_OP)
 _UPLOAD = _content("application/octet-stream", {"type": "string", "format": "binary"}, _FILE.decode())
+_PLAN = plan_source(_FILE, _OPTIONS, Question())
 
 _ROUTES: Mapping[str, _Route] = {
     "/v1/size": _Route(OpResult, size_op(_WHERE), _json(ref("Descriptor"), _WHERE), query.SIZE),
@@ -110,8 +113,14 @@ _ROUTES: Mapping[str, _Route] = {
         query.SIZE,
     ),
     "/v1/size/file": _Route(Report, size_source(_FILE, _OPTIONS), _UPLOAD, query.FILE),
-    "/v1/memory": _Route(Plan, plan_source(_FILE, _OPTIONS, Question()), _UPLOAD, query.MEMORY),
+    "/v1/memory": _Route(Plan, _PLAN, _UPLOAD, query.MEMORY),
     "/v1/info": _Route(ModelInfo, info_source(_FILE, _OPTIONS), _UPLOAD, query.INFO),
+    "/v1/diff": _Route(
+        Diff,
+        diff_sources(_PLAN, _PLAN, _OPTIONS, None),
+        _json(ref("PlanPair"), {"before": _PLAN, "after": _PLAN}),
+        query.DIFF,
+    ),
     "/v1/dtypes": _Route(list[DtypeInfo], [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]),
     "/v1/devices": _Route(Devices, Devices(DEVICES.devices[:1])),
     "/v1/ops": _Route(OpListing, OpListing([_WHERE_RULE]), errors=(401, *_JOB_ERRORS)),

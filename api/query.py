@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from starlette.requests import Request
 
 from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.memory.comparison import GrowthLimit
 from aicpu_engine.passes.shape_options import ShapeLimits
 from aicpu_engine.pipeline.info import AskedGears
 from aicpu_engine.pipeline.options import Options
@@ -62,6 +63,9 @@ _QUESTIONS: Parameters = {
 FILE: Parameters = {**SIZE, **_SHAPES}
 MEMORY: Parameters = {"resolve": SIZE["resolve"], **_SHAPES, **_TARGET, **_QUESTIONS}
 INFO: Parameters = {"resolve": SIZE["resolve"], **_SHAPES, **_TARGET, **_GEARS}
+DIFF: Parameters = {
+    "max_growth": ({"type": "string"}, "`5%` or `10MiB`. The answer's `max_growth.fits` says whether it is met."),
+}
 
 
 def read_options(request: Request, known: Parameters, defaults: Options) -> Options:
@@ -80,6 +84,10 @@ def read_gears(request: Request, defaults: Options) -> tuple[Options, AskedGears
     asked = {name: given.pop(name, None) for name in _GEARS}
     options = _options(given, defaults)
     return options, AskedGears.parse(options.shapes, **asked)
+
+
+def read_growth_limit(request: Request) -> GrowthLimit | None:
+    return GrowthLimit.parse(_parameters(request, DIFF).get("max_growth"))
 
 
 def _options(given: dict[str, Any], defaults: Options) -> Options:

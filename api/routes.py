@@ -27,6 +27,7 @@ class Routes:
         self.router.post("/v1/size/file")(self.size_a_file)
         self.router.post("/v1/memory")(self.plan_memory)
         self.router.post("/v1/info")(self.model_info)
+        self.router.post("/v1/diff")(self.diff_plans)
         self.router.get("/", include_in_schema=False)(self.page)
         self.router.get("/v1/dtypes")(self.list_dtypes)
         self.router.get("/v1/devices")(self.list_devices)
@@ -64,6 +65,11 @@ class Routes:
         """Say what the model in a file holds: its SoC, its inputs and outputs with their bytes, and its ops."""
         options, gears = query.read_gears(request, self._defaults)
         return self._respond(await self._jobs.on_file(request, tasks.model_info, options, gears))
+
+    async def diff_plans(self, request: Request) -> Response:
+        """Compare two answers of `/v1/memory`: the footprints, the tensors, and the ops on AICPU."""
+        limit = query.read_growth_limit(request)
+        return self._respond(await self._jobs.on_document(request, tasks.diff_plans, self._defaults, limit))
 
     async def page(self) -> Response:
         return Response(self._page, media_type="text/html")

@@ -65,6 +65,7 @@ _REQUEST_SCHEMAS = {
     "Tensor": _request_schema(TensorDesc),
     "Descriptor": _request_schema(OpDesc),
     "Batch": _object(["ops"], ops=array(ref("Descriptor"))),
+    "PlanPair": _object(["before", "after"], before=ref("Plan"), after=ref("Plan")),
 }
 
 # msgspec cannot describe a union of untagged structs, so `describe` fills in the items of `results`.

@@ -6,8 +6,10 @@ import msgspec
 
 from aicpu_engine.errors import SeveralOpsError
 from aicpu_engine.formats.descriptor_json import read_batch, read_one
+from aicpu_engine.memory.comparison import GrowthLimit
 from aicpu_engine.pipeline import op_listing
 from aicpu_engine.pipeline.batch import batch_json, size_descriptor
+from aicpu_engine.pipeline.diff import diff_json
 from aicpu_engine.pipeline.info import AskedGears, info_source
 from aicpu_engine.pipeline.options import Options
 from aicpu_engine.pipeline.plan import Question, plan_source
@@ -49,6 +51,10 @@ def plan_memory(file: IO[bytes], options: Options, question: Question) -> Answer
 
 def model_info(file: IO[bytes], options: Options, gears: AskedGears | None) -> Answer:
     return Answer(_encode(info_source(file, options, gears)))
+
+
+def diff_plans(body: bytes, options: Options, limit: GrowthLimit | None) -> Answer:
+    return Answer(_encode(diff_json(body, options.limits, limit)))
 
 
 def list_ops(_: IO[bytes], options: Options) -> Answer:

@@ -3,6 +3,7 @@
 import click
 
 from aicpu_engine.cli.devices import devices
+from aicpu_engine.cli.diff import diff
 from aicpu_engine.cli.info import info
 from aicpu_engine.cli.kernels import kernels, vendors
 from aicpu_engine.cli.memory import memory
@@ -15,13 +16,14 @@ Examples:
   aicpu-engine size ops.json
   aicpu-engine info model.om
   aicpu-engine memory model.om --device Atlas-300I-Pro
+  aicpu-engine diff plan.json model.om --max-growth 5%
   aicpu-engine kernels Where --opp-path config
   aicpu-engine serve --port 8000
 """
 
 
 @click.group(
-    commands=[info, size, memory, devices, ops, kernels, vendors, serve],
+    commands=[info, size, memory, diff, devices, ops, kernels, vendors, serve],
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

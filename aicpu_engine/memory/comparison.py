@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
+from msgspec.structs import asdict
+
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.limits import parse_size
 from aicpu_engine.memory.records import Footprint
@@ -137,6 +139,21 @@ def _mismatches(before: SavedPlan, after: SavedPlan) -> Iterator[Notice]:
     if before.footprint.basis != after.footprint.basis:
         message = "One total is recorded and the other is an estimate, so the growth holds its error and its margin."
         yield Notice("PLANS_DIFFER", None, message)
+    elif before.footprint.basis == "estimate" and before.made_for and after.made_for:
+        earlier, later = asdict(before.made_for), asdict(after.made_for)
+        changed = [
+            f"--{name.replace('_', '-')} was {_flag_text(earlier[name])} and is {_flag_text(value)}"
+            for name, value in later.items()
+            if _flag_text(value) != _flag_text(earlier[name])
+        ]
+        if changed:
+            yield Notice("PLANS_DIFFER", None, f"The plans were made with different flags: {'; '.join(changed)}.")
     if before.placed != after.placed and (before.aicpu_ops or after.aicpu_ops):
         message = "Only one side knows its engines, so an op may only seem to move. Give --soc-version and --opp-path."
         yield Notice("PLANS_DIFFER", None, message)
+
+
+def _flag_text(value: str | tuple[str, ...] | bool | None) -> str:
+    if not value or value is True:
+        return "given" if value else "not given"
+    return quoted(value if isinstance(value, str) else ",".join(sorted(value)))

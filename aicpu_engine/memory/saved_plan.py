@@ -6,7 +6,7 @@ import msgspec
 
 from aicpu_engine.descriptors import parse_field, parse_int, parse_object
 from aicpu_engine.errors import AicpuError, ErrorCode
-from aicpu_engine.memory.records import PLAN_VERSION, AicpuOp, Footprint
+from aicpu_engine.memory.records import PLAN_VERSION, AicpuOp, Footprint, MadeFor
 from aicpu_engine.results import Record
 
 _SAVE = "save it with `aicpu-engine memory MODEL --json`"
@@ -29,7 +29,7 @@ class SavedPlan(Record):
     ops: list[str]
     aicpu_ops: list[AicpuOp]
     placed: bool
-    file: str | None = None
+    made_for: MadeFor | None = None
 
 
 def is_plan(value: Any) -> bool:

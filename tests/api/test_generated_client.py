@@ -8,8 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
 import pytest
 
+from aicpu_engine import plan_memory
 from tests.support import EXAMPLES, ROOT, op, serving
 
 pytestmark = pytest.mark.skipif(sys.version_info < (3, 11), reason="openapi-python-client needs Python 3.11")
@@ -75,6 +77,8 @@ class Caller:
             return self.package.types.File(io.BytesIO(body))
         if isinstance(body, list):
             return [self.typed(item) for item in body]
+        if "before" in body:
+            return self.models.PlanPair.from_dict(body)
         return (self.models.Batch if "ops" in body else self.models.Descriptor).from_dict(body)
 
 
@@ -110,6 +114,7 @@ def call(package, secured):
         yield caller
 
 
+PLAN = json.loads(msgspec.json.encode(plan_memory(COMPILED)))
 # For each route: its arguments, and what must hold of its answer.
 CALLS = {
     "size_one_op": ({"body": op()}, lambda result: result.output_memsize_vector == [2 * 3 * 4]),
@@ -117,6 +122,7 @@ CALLS = {
     "size_a_file": ({"body": SELECT}, lambda report: (report.format_, report.summary.ops) == ("onnx", 4)),
     "plan_memory": ({"body": COMPILED}, lambda plan: plan.recorded == 219648),
     "model_info": ({"body": COMPILED}, lambda info: (info.inputs[0].size, info.op_types["Where"]) == (32768, 1)),
+    "diff_plans": ({"body": {"before": PLAN, "after": PLAN}, "max_growth": "5%"}, lambda diff: diff.max_growth.fits),
     "list_dtypes": ({}, lambda rows: (rows[0].name, rows[0].aicpu_size) == ("DT_FLOAT", 4)),
     "list_devices": ({}, lambda listing: "Atlas-200I-DK-A2" in [device.name for device in listing.devices]),
     "list_ops": ({}, lambda listing: "Where" in [rule.type_ for rule in listing.ops]),

@@ -14,12 +14,11 @@ from aicpu_engine.errors import ErrorCode
 from tests.support import ROOT, needs_program
 
 PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-COMMANDS = [
-    pytest.param(command, output, id=command, marks=[needs_program("curl")] if "curl" in command else [])
-    for text in PAGES.values()
-    for block in re.findall(r"```console\n(.*?)```", text, re.DOTALL)
-    for command, _, output in (step.partition("\n") for step in re.split(r"(?m)^\$ ", block)[1:])
-]
+SESSIONS = {
+    name: [step.partition("\n")[::2] for block in blocks for step in re.split(r"(?m)^\$ ", block)[1:]]
+    for name, text in PAGES.items()
+    if (blocks := re.findall(r"```console\n(.*?)```", text, re.DOTALL))
+}
 
 
 @pytest.fixture
@@ -30,11 +29,24 @@ def clone(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
 
-@pytest.mark.parametrize(("command", "output"), COMMANDS)
-def test_command(command, output, service, clone):
-    command = command.replace("http://127.0.0.1:8000", service.url)
-    done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    assert done.stdout.rstrip() == output.rstrip()
+@needs_program("curl")
+@pytest.mark.parametrize("name", SESSIONS)
+def test_commands(name, service, clone):
+    for command, output in SESSIONS[name]:
+        local = command.replace("http://127.0.0.1:8000", service.url)
+        done = subprocess.run(local, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        assert done.stdout.rstrip() == output.rstrip(), command
+
+
+def test_links_lead_somewhere():
+    for name, text in PAGES.items():
+        folder = ROOT if name == "README.md" else ROOT / "docs"
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = folder / (path or name)
+            assert target.exists(), (name, path)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+                assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], (name, anchor)
 
 
 @pytest.mark.parametrize("name", [name for name, text in PAGES.items() if ">>> " in text])
