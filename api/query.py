@@ -12,7 +12,7 @@ from aicpu_engine.pipeline.info import AskedGears
 from aicpu_engine.pipeline.options import Options
 from aicpu_engine.pipeline.plan import Question
 from aicpu_engine.target import Target
-from aicpu_engine.text import quoted, suggestion
+from aicpu_engine.text import plain_forms, quoted, suggestion
 
 _BOOLS = {
     "true": True,
@@ -101,10 +101,10 @@ def _parameters(request: Request, known: Parameters) -> dict[str, Any]:
             options.setdefault(name, []).append(text)
         elif name in options:
             raise AicpuError(ErrorCode.INVALID_OPTION, f"the query parameter {name} is given twice")
-        elif kind == "boolean" and text.lower() not in _BOOLS:
+        elif kind == "boolean" and plain_forms(text).lower() not in _BOOLS:
             raise AicpuError(
                 ErrorCode.INVALID_OPTION, f"the query parameter {name} is true or false, not {quoted(text)}"
             )
         else:
-            options[name] = _BOOLS[text.lower()] if kind == "boolean" else text
+            options[name] = _BOOLS[plain_forms(text).lower()] if kind == "boolean" else text
     return options

@@ -8,7 +8,7 @@ import msgspec
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.limits import Limits, setting_names, variable
 from aicpu_engine.pipeline.options import Installation
-from aicpu_engine.text import quoted
+from aicpu_engine.text import plain_forms, quoted
 
 _Count = Annotated[int, msgspec.Meta(ge=1, le=1024)]
 
@@ -54,7 +54,7 @@ class Settings(msgspec.Struct, frozen=True):
                 continue
             try:
                 values[field.name] = (
-                    text if field.type is str else msgspec.convert(text.lower(), field.type, strict=False)
+                    text if field.type is str else msgspec.convert(plain_forms(text).lower(), field.type, strict=False)
                 )
             except (msgspec.ValidationError, UnicodeError):
                 reason = f"expected {_EXPECTED.get(field.name, 'a whole number')}, found {quoted(text)}"

@@ -4,8 +4,9 @@ from typing import IO, NamedTuple
 
 import msgspec
 
-from aicpu_engine.errors import SeveralOpsError
+from aicpu_engine.errors import AicpuError, ErrorCode, SeveralOpsError
 from aicpu_engine.formats.descriptor_json import read_batch, read_one
+from aicpu_engine.formats.detect import not_json_error
 from aicpu_engine.pipeline import op_listing
 from aicpu_engine.pipeline.batch import batch_json, size_descriptor
 from aicpu_engine.pipeline.info import AskedGears, info_source
@@ -29,6 +30,8 @@ def size_one_op(body: bytes, options: Options) -> Answer:
         return Answer(_encode(size_descriptor(read_one(body, options.limits), options)))
     except SeveralOpsError as error:
         raise _with_advice(error, "use /v1/size/batch for several ops, or /v1/size/file for a file") from None
+    except AicpuError as error:
+        raise _naming_content(error, body) from None
 
 
 def size_many_ops(body: bytes, options: Options) -> Answer:
@@ -36,6 +39,8 @@ def size_many_ops(body: bytes, options: Options) -> Answer:
         return Answer(*batch_json(read_batch(body, options.limits), options))
     except SeveralOpsError as error:
         raise _with_advice(error, "send JSON Lines to /v1/size/file") from None
+    except AicpuError as error:
+        raise _naming_content(error, body) from None
 
 
 def size_a_file(file: IO[bytes], options: Options) -> Answer:
@@ -57,6 +62,11 @@ def list_ops(_: IO[bytes], options: Options) -> Answer:
 
 def describe_op(_: IO[bytes], options: Options, op_type: str) -> Answer:
     return Answer(_encode(op_listing.find_op(op_type, options.installation.resolver.registry)))
+
+
+def _naming_content(error: AicpuError, body: bytes) -> AicpuError:
+    advice = "send it to /v1/size/file, or to /v1/memory for its footprint"
+    return (not_json_error(body, advice) if error.code == ErrorCode.SYNTAX_ERROR else None) or error
 
 
 def _with_advice(error: SeveralOpsError, advice: str) -> SeveralOpsError:

@@ -11,6 +11,7 @@ from aicpu_engine.cli.progress import progress_bar
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.files import file_error
 from aicpu_engine.formats.folders import files_in, is_bystander
+from aicpu_engine.formats.foreign import ForeignFileError
 from aicpu_engine.formats.ge.assembly import Progress
 from aicpu_engine.formats.input_files import InputFile
 
@@ -28,7 +29,8 @@ def answers(files: tuple[str, ...], ask: Ask[Answer]) -> Iterator[Answer | Aicpu
         for path in files_in(file):
             answer = path if isinstance(path, AicpuError) else _answer(path, ask)
             if isinstance(answer, AicpuError) and isinstance(path, str) and is_bystander(path, answer):
-                show_error(f"{path}: skipped, as it holds no graph or op", "note")
+                why = answer.reason if isinstance(answer, ForeignFileError) else "it holds no graph or op"
+                show_error(f"{path}: skipped, as {why}", "note")
             else:
                 found = True
                 yield answer

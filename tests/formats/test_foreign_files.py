@@ -6,6 +6,7 @@ import io
 import json
 import lzma
 import pickle
+import re
 import struct
 import tarfile
 import zipfile
@@ -92,6 +93,15 @@ def test_the_service_names_it(service, route):
         assert words in answer.json()["detail"]
 
 
+@pytest.mark.parametrize("route", ["/v1/size", "/v1/size/batch"])
+def test_a_json_route_names_it_or_points_to_the_file_route(service, route):
+    models = (ge.om(ge.DYNAMIC), ge.air(ge.DYNAMIC), DUMP, gzip.compress(DUMP))
+    for data, words in (*((data, "not JSON; send it to /v1/size/file") for data in models), *FILES.values()):
+        answer = service.post(route, content=data)
+        assert answer.status_code == 422
+        assert re.search(words, answer.json()["detail"])
+
+
 def test_a_large_tar_gz_is_not_answered_with_a_higher_limit():
     with pytest.raises(AicpuError, match="tar archive"):
         size_file(tarred("w:gz"), max_unzipped=1000)
@@ -124,7 +134,8 @@ def test_a_disk_that_fails_within_a_file():
 def test_a_folder_s_other_files_cost_nothing(tmp_path):
     for name, data in {"a.png": PNG, "b.zip": FILES["zip"][0], "z.json": encode(op())}.items():
         (tmp_path / name).write_bytes(data)
-    assert run("size", tmp_path).returncode == 0
+    done = run("size", tmp_path)
+    assert (done.returncode, "b.zip: skipped, as this is a ZIP archive" in done.stderr) == (0, True)
     (tmp_path / "c.pb").write_text(LFS)
     (tmp_path / "d.om").symlink_to("d.om")
     (tmp_path / "e.om").symlink_to("/proc/self/status")  # it can be opened, but has no end to seek
