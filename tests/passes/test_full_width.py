@@ -52,7 +52,7 @@ def test_a_name_that_holds_a_full_width_character_is_kept():
 
 def test_sizes_chips_and_gears():
     options = {
-        "input_shape": "x:0:-1,3;z:5",
+        "input_shape": "-1,3;5",
         "dynamic_batch_size": "1,2",
         "device": "1.5GiB",
         "budget": "64KiB",
