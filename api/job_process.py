@@ -17,7 +17,6 @@ from typing import IO, NamedTuple
 from msgspec.structs import replace
 
 from aicpu_engine.api import job_output, program_ops, scratch
-from aicpu_engine.api.settings import Settings
 from aicpu_engine.api.tasks import Answer
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats.input_files import open_input
@@ -31,7 +30,7 @@ _PR_SET_PDEATHSIG = 1
 
 class Setup(NamedTuple):
     server_pid: int
-    settings: Settings
+    installation: bytes
     program_ops: bytes
 
 
@@ -104,7 +103,7 @@ def _prepare(setup: Setup) -> Installation:
     _end_with(setup.server_pid)
     with warnings.catch_warnings(record=True):  # the server has logged them
         program_ops.unpack(setup.program_ops)
-        installation = setup.settings.install()
+        installation = Installation.unpack(setup.installation)
     gc.freeze()
     gc.set_threshold(50_000)
     return installation

@@ -25,7 +25,7 @@ from aicpu_engine.formats.descriptor_json import read_usual_batch
 from aicpu_engine.formats.input_files import GZIP_MAGIC
 from aicpu_engine.limits import setting_names
 from aicpu_engine.pipeline.batch import batch_json
-from aicpu_engine.pipeline.options import Options
+from aicpu_engine.pipeline.options import Installation, Options
 
 # What the event loop takes on itself: some milliseconds of work, whatever the body holds.
 _INLINE_OP_BYTES = 16 * 2**10
@@ -50,8 +50,9 @@ class _Turns:
 
 
 class Jobs:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, installation: Installation) -> None:
         self._settings = settings
+        self._installation = installation.packed()
         self._bodies = Bodies(settings)
         self._program_ops = ProgramOps()
         self._queues = {lane: Queue(settings) for lane in get_args(Lane)}
@@ -134,7 +135,7 @@ class Jobs:
         raise outcome or ClientDisconnect
 
     async def _in_process(self, job: Job) -> Answer | AicpuError | str:
-        setup = Setup(os.getpid(), self._settings, self._program_ops.packed())
+        setup = Setup(os.getpid(), self._installation, self._program_ops.packed())
         try:
             with self._program_ops.main_file_hidden():
                 await self._have_idle_process()

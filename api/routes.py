@@ -20,7 +20,7 @@ class Routes:
         self._tree = self._defaults.installation.resolver.tree
         self._metrics = metrics
         self._page = service_page(needs_token=bool(settings.token))
-        self._jobs = Jobs(settings)
+        self._jobs = Jobs(settings, self._defaults.installation)
         self.router = APIRouter(generate_unique_id_function=lambda route: route.name)
         self.router.post("/v1/size")(self.size_one_op)
         self.router.post("/v1/size/batch")(self.size_many_ops)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from aicpu_engine.cli.each_file import answers
-from aicpu_engine.cli.options import read_options, reading_options
+from aicpu_engine.cli.options import gear_options, read_options, reading_options
 from aicpu_engine.cli.output import show_error, show_json, show_lines
 from aicpu_engine.errors import AicpuError
 
@@ -23,9 +23,7 @@ _GEARS = ("dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
 @click.command(epilog=_EXAMPLES)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON: one summary a line, one line a file.")
-@click.option("--dynamic-batch-size", "--dynamic_batch_size", metavar="GEARS", help="As for ATC: 1,2,4.")
-@click.option("--dynamic-image-size", "--dynamic_image_size", metavar="GEARS", help='As for ATC: "416,416;832,832".')
-@click.option("--dynamic-dims", "--dynamic_dims", metavar="GEARS", help='As for ATC: "1,16;2,32".')
+@gear_options
 @reading_options
 def info(files: tuple[str, ...], as_json: bool, **flags: Any) -> int:
     """Show a model's chip, inputs, outputs, ops and memory.

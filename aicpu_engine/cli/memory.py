@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from aicpu_engine.cli.options import read_options, reading_options
+from aicpu_engine.cli.options import gear_options, read_options, reading_options
 from aicpu_engine.cli.output import show_json, show_lines
 from aicpu_engine.cli.progress import progress_bar
 from aicpu_engine.errors import AicpuError, ErrorCode
@@ -44,9 +44,7 @@ def _only_one(context: click.Context, option: click.Parameter, values: tuple[str
     callback=_only_one,
     help="Find the largest value of this dim that fits.",
 )
-@click.option("--dynamic-batch-size", "--dynamic_batch_size", metavar="GEARS", help="As for ATC: 1,2,4.")
-@click.option("--dynamic-image-size", "--dynamic_image_size", metavar="GEARS", help='As for ATC: "416,416;832,832".')
-@click.option("--dynamic-dims", "--dynamic_dims", metavar="GEARS", help='As for ATC: "1,16;2,32".')
+@gear_options
 @reading_options
 def memory(files: tuple[str, ...], as_json: bool, explain: bool, html: str | None, **flags: Any) -> int:
     """Say how much device memory the graph in each FILE needs, and what takes it. FILE is as for `size`."""

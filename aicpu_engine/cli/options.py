@@ -14,7 +14,7 @@ from aicpu_engine.text import binary_size
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _LIMITS = {
-    "max_body": ("SIZE", "Largest body of /v1/size and /v1/size/batch"),
+    "max_body": ("SIZE", "Largest body of /v1/size, /v1/size/batch and /v1/diff"),
     "max_upload": ("SIZE", "Largest uploaded file"),
     "max_unzipped": ("SIZE", "Largest input after gunzip"),
     "max_ops": ("N", "Most ops in a batch or a file"),
@@ -44,6 +44,13 @@ def installation_options(command: Command) -> Command:
         ("--opp-path", "DIR", "CANN's opp folder [default: ASCEND_OPP_PATH]."),
     ):
         command = click.option(flag, metavar=metavar, multiple=metavar == "FILE", help=text)(command)
+    return command
+
+
+def gear_options(command: Command) -> Command:
+    for name, example in (("dims", '"1,16;2,32"'), ("image_size", '"416,416;832,832"'), ("batch_size", "1,2,4")):
+        flags = f"--dynamic-{name.replace('_', '-')}", f"--dynamic_{name}"
+        command = click.option(*flags, metavar="GEARS", help=f"As for ATC: {example}.")(command)
     return command
 
 

@@ -12,7 +12,7 @@ from aicpu_engine.limits import parse_size
 from aicpu_engine.memory.records import Footprint
 from aicpu_engine.memory.saved_plan import SavedPlan
 from aicpu_engine.results import Notice, Record
-from aicpu_engine.text import counted, quoted
+from aicpu_engine.text import counted, plain_forms, quoted
 
 _MAX_TENSORS = 20
 
@@ -72,7 +72,7 @@ class GrowthLimit(NamedTuple):
     def parse(cls, value: int | str | None) -> "GrowthLimit | None":
         if value is None:
             return None
-        if percent := re.fullmatch(r"\s*([0-9]{1,20}(?:\.[0-9]{1,20})?)\s*%\s*", str(value)):
+        if percent := re.fullmatch(r"\s*([0-9]{1,20}(?:\.[0-9]{1,20})?)\s*%\s*", plain_forms(str(value))):
             return cls(share=Fraction(percent[1]) / 100)
         try:
             return cls(size=parse_size(str(value)))

@@ -26,9 +26,17 @@ def load_plugins(files: Sequence[FilePath] = (), base: Registry | None = None) -
 
     Raises AicpuError if a plugin fails to import. A duplicate issues a UserWarning.
     """
-    registry = Registry(base or global_registry)
+    return load_sources(read_sources(files), base)
+
+
+def read_sources(files: Sequence[FilePath]) -> dict[str, bytes]:
     paths = {os.path.realpath(file): os.fspath(file) for file in files}.values()
-    for name, declared in (*_installed(), *((path, _run_file(path, read_bytes(path))) for path in paths)):
+    return {path: read_bytes(path) for path in paths}
+
+
+def load_sources(sources: dict[str, bytes], base: Registry | None = None) -> Registry:
+    registry = Registry(base or global_registry)
+    for name, declared in (*_installed(), *((path, _run_file(path, source)) for path, source in sources.items())):
         for item in declared:
             for clash in _add(item, registry):
                 warnings.warn(printable(f"plugin {name}: {clash}"), UserWarning, stacklevel=2)

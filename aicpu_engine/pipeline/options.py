@@ -57,6 +57,28 @@ class Installation:
 
         return Resolver(load_tree(self._opp_path, self._catalogues), load_plugins(self._plugins, self._registry))
 
+    def packed(self) -> bytes:
+        """Return the tree and the plugins' sources, so that another process needs none of their files."""
+        import pickle
+        import zlib
+
+        from aicpu_engine.ops.plugins import read_sources
+
+        return zlib.compress(pickle.dumps((self.resolver.tree, read_sources(self._plugins))))
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Installation":
+        import pickle
+        import zlib
+
+        from aicpu_engine.ops.plugins import load_sources
+        from aicpu_engine.ops.resolver import Resolver
+
+        tree, sources = pickle.loads(zlib.decompress(packed))
+        installation = cls()
+        installation.resolver = Resolver(tree, load_sources(sources))
+        return installation
+
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):
     limits: Limits

@@ -94,7 +94,8 @@ def _blame(plan: Plan) -> Iterator[Line]:
     is_over_device = plan.device and not plan.device.fits
     is_over = is_over_device or (plan.budget and not plan.budget.fits)
     role = "most to blame" if is_over else "that take the most work memory"
-    if is_over_device and 2 * (stored := plan.footprint.weights + plan.footprint.other) > plan.footprint.total:
+    stored = plan.footprint.weights + plan.footprint.other
+    if is_over_device and not plan.at_least and 2 * stored > plan.footprint.total:
         yield "", f"Most of the total, {binary_size(stored)}, is weights, variables and other pools."
     if plan.blame.tensors:
         yield "", f"Tensors {role}: {_shares(plan.blame.tensors)}"

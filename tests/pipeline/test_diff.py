@@ -27,7 +27,16 @@ def test_tensors_are_ranked_by_their_change():
 
 @pytest.mark.parametrize(
     ("limit", "fits"),
-    [("5%", True), ("4.99 %", False), ("512", True), (511, False), ("0.5KiB", True), ("0%", False), (0, False)],
+    [
+        ("5%", True),
+        ("4.99 %", False),
+        ("\uff15\uff05", True),
+        ("512", True),
+        (511, False),
+        ("0.5KiB", True),
+        ("0%", False),
+        (0, False),
+    ],
 )
 def test_the_limit_itself_is_allowed(limit, fits):
     assert diff_plans(ops(x=10240), ops(x=10752), max_growth=limit).max_growth.fits is fits
