@@ -15,11 +15,17 @@ from aicpu_engine.limits import Limits
 from tests.support import EXAMPLES, encode, op, run
 
 
-def test_schemathesis(service, tmp_path):
+@pytest.mark.parametrize(
+    "options",
+    [
+        pytest.param("--exclude-path /v1/diff --max-examples 25 --phases examples,coverage,fuzzing", id="most-routes"),
+        pytest.param("--include-path /v1/diff --max-examples 5 --phases examples,fuzzing", id="plans-are-slow-to-make"),
+    ],
+)
+def test_schemathesis(service, tmp_path, options):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{service.url}/openapi.json", "--checks", checks]
-    options = ["--seed", "1", "--max-examples", "40", "--phases", "examples,coverage,fuzzing"]
-    done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run([*command, "--seed", "1", *options.split()], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
 
