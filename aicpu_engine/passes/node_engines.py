@@ -28,6 +28,10 @@ _CONTROL_FLOW = (
     "If StatelessIf Case StatelessCase While StatelessWhile For PartitionedCall StatefulPartitionedCall Switch "
     "RefSwitch Merge RefMerge Enter RefEnter Exit RefExit NextIteration RefNextIteration LoopCond"
 )
+_RUNTIME_TASKS = (
+    "Send Recv SendNotify RecvNotify StreamActive StreamSwitch StreamSwitchN StreamMerge LabelSet LabelGoto "
+    "LabelGotoEx LabelSwitch LabelSwitchByIndex MemcpyAsync MemcpyAddrAsync EndGraph ModelExit"
+)
 
 
 def recorded_placement(node: Node) -> Placement | None:
@@ -39,13 +43,14 @@ def recorded_placement(node: Node) -> Placement | None:
         return Placement("HOST" if "HOST" in lib else "AICPU", node.type, reason)
     if lib in _AI_CORE_LIBS:
         return Placement("AI_CORE", node.type, reason)
-    return Placement("NONE" if _why_no_kernel(node) or "GE_LOCAL" in lib else "UNKNOWN", node.type, reason)
+    needs_no_kernel = why_no_kernel(node) or "GE_LOCAL" in lib or "_RTS" in lib
+    return Placement("NONE" if needs_no_kernel else "UNKNOWN", node.type, reason)
 
 
 def table_placement(node: Node, chooser: EngineChooser, folded: Collection[Node]) -> Placement:
     forms, is_ge = _forms(node, folded)
     ge_type = forms[0].type if forms else None
-    if reason := "It follows from constants, and folds away." if node in folded else _why_no_kernel(node):
+    if reason := "It follows from constants, and folds away." if node in folded else why_no_kernel(node):
         return Placement("NONE", ge_type, reason)
     if not forms:
         return Placement("UNKNOWN", None, f"The GE type of {printable(node.type)} is not known. A plugin can map it.")
@@ -61,7 +66,9 @@ def table_placement(node: Node, chooser: EngineChooser, folded: Collection[Node]
     return chooser.choose(forms, kernel, is_resolved=is_ge and node.resolution is not None and not node.mapped_from)
 
 
-def _why_no_kernel(node: Node) -> str | None:
+def why_no_kernel(node: Node) -> str | None:
+    if node.domain == GE and node.type in _RUNTIME_TASKS.split():
+        return "The compiler adds it as a task of the runtime, which needs no kernel."
     is_idle_cast = node.type == "Cast" and [d.dtype for d in node.input_descs] == [t.desc.dtype for t in node.outputs]
     if (node.type == "NoOp" and node.domain == GE) or (is_idle_cast and node.domain in (GE, ONNX)):
         return _NEEDS_NO_KERNEL[Trait.NO_OP]

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import get_args
 
 from aicpu_engine.ir.model import GE, ONNX, Model, Node
-from aicpu_engine.ops.roles import STRUCTURAL, Role, role_of
-from aicpu_engine.passes.node_engines import recorded_placement
+from aicpu_engine.ops.roles import Role, role_of
+from aicpu_engine.passes.node_engines import recorded_placement, why_no_kernel
 from aicpu_engine.passes.place import runs_on_aicpu
 from aicpu_engine.passes.safe_bytes import safe_sizes
 from aicpu_engine.pipeline.info_records import Conversions, Traffic
@@ -27,7 +27,7 @@ def ops_by_engine(model: Model) -> dict[str, dict[str, int]] | None:
         return None
     types: dict[str, list[str]] = {engine: [] for engine in get_args(Engine)}
     for node, engine in engines.items():
-        types[engine or ("NONE" if role_of(node) in STRUCTURAL else "UNKNOWN")].append(_stated_type(node))
+        types[engine or ("NONE" if why_no_kernel(node) else "UNKNOWN")].append(_stated_type(node))
     return {engine: _ranked(names) for engine, names in types.items() if names}
 
 

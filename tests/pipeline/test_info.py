@@ -288,3 +288,11 @@ def test_an_unreadable_file_does_not_cost_the_others(command, tmp_path):
     done = run(command, "missing.om", tmp_path, "--json")
     assert (done.returncode, done.stderr.count("error:")) == (2, 3)
     assert json.loads(done.stdout)["file"] == str(tmp_path / "c.txt")
+
+
+@pytest.mark.parametrize("attr", [{}, {"_ge_attr_op_kernel_lib_name": "DNN_VM_RTS_OP_STORE"}])
+def test_the_runtimes_own_ops_need_no_kernel(attr):
+    desc = tensor("FLOAT", [8])
+    tasks = [node(kind, kind, attr=attr) for kind in ("Send", "Recv", "StreamActive", "LabelSet")]
+    graph = model(data("x", desc, 32), relu("x:0", desc), *tasks, node("out", "NetOutput", ["relu:0"]))
+    assert model_info(next(iter(WRITERS.values()))(graph)).engines == {"AI_CORE": 1, "NONE": 6}
