@@ -3,7 +3,7 @@ const BY_SIZE = "size";
 
 // Reads a size as the command does. Returns a BigInt, or null.
 function parseSize(text) {
-  const match = /^\s*(\d{1,20})(?:\.(\d{1,20}))?\s*(?:([kmgt])(i?b?)|b)?\s*$/.exec(text.toLowerCase());
+  const match = /^\s*(\d{1,20})(?:\.(\d{1,20}))?\s*(?:([kmgt])(i?b?)|b)?\s*$/.exec(text.normalize("NFKC").toLowerCase());
   if (!match) return null;
   const [, whole, fraction = "", prefix, suffix] = match;
   const unit = prefix ? (suffix === "b" ? 1000n : 1024n) ** BigInt("kmgt".indexOf(prefix) + 1) : 1n;
