@@ -18,6 +18,7 @@ from aicpu_engine.pipeline.size import size_source
 from aicpu_engine.pipeline.tally import Tally
 
 _encode = msgspec.json.Encoder().encode
+_SEND_AS_FILE = "send it to /v1/size/file, or to /v1/memory for its footprint"
 
 
 class Answer(NamedTuple):
@@ -59,7 +60,11 @@ def model_info(file: IO[bytes], options: Options, gears: AskedGears | None) -> A
 
 
 def diff_plans(body: bytes, options: Options, limit: GrowthLimit | None) -> Answer:
-    return Answer(_encode(diff_json(body, options.limits, limit)))
+    try:
+        return Answer(_encode(diff_json(body, options.limits, limit)))
+    except AicpuError as error:
+        advice = 'send each model to /v1/memory, and its two answers here as {"before": ..., "after": ...}'
+        raise _naming_content(error, body, advice) from None
 
 
 def list_ops(_: IO[bytes], options: Options) -> Answer:
@@ -70,8 +75,7 @@ def describe_op(_: IO[bytes], options: Options, op_type: str) -> Answer:
     return Answer(_encode(op_listing.find_op(op_type, options.installation.resolver.registry)))
 
 
-def _naming_content(error: AicpuError, body: bytes) -> AicpuError:
-    advice = "send it to /v1/size/file, or to /v1/memory for its footprint"
+def _naming_content(error: AicpuError, body: bytes, advice: str = _SEND_AS_FILE) -> AicpuError:
     return (not_json_error(body, advice) if error.code == ErrorCode.SYNTAX_ERROR else None) or error
 
 

@@ -28,7 +28,7 @@ Exit status: 0 compared; 1 an op of AFTER was refused, or the growth limit is pa
     "--max-growth",
     "--max_growth",
     metavar="PERCENT|SIZE",
-    help="Fail if the total grows by more, as in 5% or 10MiB, or if the model loses its bound.",
+    help="Fail if the total grows by more, as in 5% or 10MiB, or if the model or a tensor loses its bound.",
 )
 @reading_options
 def diff(before: str, after: str, as_json: bool, max_growth: str | None, **flags: Any) -> int:

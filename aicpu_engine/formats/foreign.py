@@ -96,6 +96,20 @@ def foreign_error(head: bytes, tail: bytes = b"") -> AicpuError | None:
     return ForeignFileError(ErrorCode.UNSUPPORTED_FILE, f"this is {kind}, which is not read; {advice}")
 
 
+def is_plan(value: object) -> bool:
+    return isinstance(value, dict) and "tensors" in value and ("footprint" in value or "lower_bound" in value)
+
+
+def refuse_saved_answer(value: object) -> None:
+    """Raise AicpuError for JSON that we wrote. A plan has "ops" and a summary has "outputs", as descriptors do."""
+    if is_plan(value):
+        reason = "this is a saved memory plan, not a model; give the model, or compare plans with `aicpu-engine diff`"
+        raise ForeignFileError(ErrorCode.UNSUPPORTED_FILE, reason)
+    if isinstance(value, dict) and "op_types" in value and "footprint" in value:
+        reason = "this is a saved answer of `info`, not a model; give the model. `diff` also takes `memory --json`"
+        raise ForeignFileError(ErrorCode.UNSUPPORTED_FILE, reason)
+
+
 def _zip_members(sample: bytes) -> list[bytes]:
     """`zipfile` would load an index of any size, and refuses a download that was cut short."""
     headers = re.finditer(_ZIP_HEADER, sample, re.DOTALL)

@@ -37,6 +37,8 @@ def open_input(source: InputFile, limits: Limits) -> Iterator[IO[bytes]]:
                 file = _spool(file, stack, None)
             if peek(file, 2) == GZIP_MAGIC:
                 file = _gunzip(file, stack, limits)
+        except IsADirectoryError:
+            raise AicpuError(ErrorCode.FILE_UNREADABLE, "this is a folder; give one model or dump from it") from None
         except (OSError, ValueError) as error:
             raise file_error("", error) from None
         try:

@@ -7,6 +7,7 @@ from typing import Any
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.formats import descriptor_json, single_op
+from aicpu_engine.formats.foreign import refuse_saved_answer
 from aicpu_engine.formats.ge.assembly import Assembly
 from aicpu_engine.formats.json_text import check_value_count, parse_values, to_text
 from aicpu_engine.ir.batch import Batch
@@ -25,10 +26,11 @@ def read_json(data: bytes, assembly: Assembly) -> Model | Batch:
     if batch := descriptor_json.read_usual_batch(data, limits):
         return batch
     values = _parse_atc_model(data) or _parse_text(data, limits)
+    document: Any = values[0][1] if values else None
+    refuse_saved_answer(document)
     if len(values) > 1:
         return descriptor_json.batch_of_lines(values, limits)
 
-    document: Any = values[0][1] if values else None
     if _is_atc_model(document):
         from aicpu_engine.formats.ge.dumps import read_atc_json
 

@@ -98,8 +98,15 @@ def compare(before: SavedPlan, after: SavedPlan, limit: GrowthLimit | None) -> D
     )
     if limit is not None:
         allowed = limit.size + int(limit.share * before.footprint.total)
-        diff.max_growth = GrowthVerdict(allowed, diff.growth <= allowed and not (diff.has_lost_bound or diff.refused))
+        is_known = not (diff.has_lost_bound or diff.refused or _leaves_out_more(before, after))
+        diff.max_growth = GrowthVerdict(allowed, diff.growth <= allowed and is_known)
     return diff
+
+
+def _leaves_out_more(before: SavedPlan, after: SavedPlan) -> bool:
+    """A tensor that loses its bound leaves the total, and would pass for a saving. The count finds a renamed one."""
+    had_bound = {tensor.name for tensor in before.tensors}.difference(before.unbounded)
+    return len(after.unbounded) > len(before.unbounded) or not had_bound.isdisjoint(after.unbounded)
 
 
 def _tensor_changes(before: SavedPlan, after: SavedPlan) -> list[TensorChange]:

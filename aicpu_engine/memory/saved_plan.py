@@ -6,6 +6,7 @@ import msgspec
 
 from aicpu_engine.descriptors import parse_field, parse_int, parse_object
 from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.formats.foreign import is_plan
 from aicpu_engine.memory.records import PLAN_VERSION, AicpuOp, Footprint, MadeFor
 from aicpu_engine.results import Record
 
@@ -30,10 +31,6 @@ class SavedPlan(Record):
     aicpu_ops: list[AicpuOp]
     placed: bool
     made_for: MadeFor | None = None
-
-
-def is_plan(value: Any) -> bool:
-    return isinstance(value, dict) and "tensors" in value and ("footprint" in value or "lower_bound" in value)
 
 
 def parse_plan(value: Any) -> SavedPlan:

@@ -6,16 +6,20 @@ import msgspec
 
 from aicpu_engine.descriptors import invalid, parse_field, parse_object
 from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.formats.foreign import is_plan
 from aicpu_engine.formats.ge.assembly import Progress
 from aicpu_engine.formats.input_files import InputFile, open_input, peek
 from aicpu_engine.formats.json_text import check_value_count, parse_values, to_text
 from aicpu_engine.limits import Limits
 from aicpu_engine.memory.comparison import Diff, GrowthLimit, compare
 from aicpu_engine.memory.records import Plan
-from aicpu_engine.memory.saved_plan import SavedPlan, is_plan, parse_plan
+from aicpu_engine.memory.saved_plan import SavedPlan, parse_plan
+from aicpu_engine.passes.shape_options import ShapeLimits
 from aicpu_engine.pipeline.options import Installation, Options
 from aicpu_engine.pipeline.plan import Question, plan_sources
 from aicpu_engine.pipeline.size import naming
+from aicpu_engine.results import Notice
+from aicpu_engine.target import Target
 from aicpu_engine.text import decode_text, quoted
 
 _HEAD = 4096
@@ -44,7 +48,11 @@ def diff_sources(
     planned = iter(plan_sources(models, options, Question(), progress))
     plans = (side if isinstance(side, Plan | SavedPlan) else next(planned) for side in sides)
     earlier, later = (msgspec.convert(plan, SavedPlan, from_attributes=True) for plan in plans)
-    return compare(earlier, later, limit)
+    diff = compare(earlier, later, limit)
+    if not models and (options.shapes != ShapeLimits() or options.target != Target() or options.resolve):
+        message = "Both sides are saved plans, so the flags for reading a model change nothing. Give the model itself."
+        diff.warnings.append(Notice("FLAGS_UNUSED", None, message))
+    return diff
 
 
 def diff_json(body: bytes, limits: Limits, limit: GrowthLimit | None) -> Diff:

@@ -83,7 +83,8 @@ def _verdict(diff: Diff) -> Iterator[Line]:
     elif diff.growth > verdict.bytes:
         yield "error", f"Over {limit}: the total grew by {binary_size(diff.growth)}."
     elif not verdict.fits:
-        yield "error", f"Not known to be within {limit}, as an op was refused."
+        cause = "an op was refused" if diff.refused else "the later total leaves out tensors that the earlier did not"
+        yield "error", f"Not known to be within {limit}, as {cause}."
     elif "after" in diff.at_least:
         yield "warning", f"Within {limit}, but only the tensors that have a bound are compared."
     else:

@@ -1,9 +1,10 @@
 import gzip
 import json
 
+import msgspec
 import pytest
 
-from aicpu_engine import AicpuError, diff_plans, plan_memory
+from aicpu_engine import AicpuError, diff_plans, model_info, plan_memory, size_file
 from tests.onnx_models import parse
 from tests.support import EXAMPLES, ROOT, encode, op, run
 
@@ -133,3 +134,37 @@ def test_plans_made_with_different_flags_say_so():
     assert [warning.message for warning in diff.warnings] == [
         'The plans were made with different flags: --dim was "batch=1~8" and is "batch=1~4".'
     ]
+
+
+@pytest.mark.parametrize("after", [{"x": -1, "y": -1}, {"x": -1, "renamed": -1}, {"x": 512, "y": -1}])
+def test_a_tensor_that_loses_its_bound_is_no_saving(after, tmp_path):
+    (tmp_path / "before.json").write_bytes(ops(x=-1, y=4096))
+    done = run("diff", tmp_path / "before.json", "-", "--max-growth", "1GiB", stdin=ops(**after))
+    assert (done.returncode, done.stdout.splitlines()[-1].startswith("Not known to be within")) == (1, True)
+
+
+def test_flags_that_no_side_takes_are_named():
+    assert "FLAGS_UNUSED" in run("diff", SAVED, SAVED, "--dim", "batch=1~99").stdout
+    assert diff_plans(SAVED, SAVED).warnings == []
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_plan_given_as_a_model_points_to_diff(copies):
+    for ask in (size_file, plan_memory, model_info):
+        with pytest.raises(AicpuError, match=r"saved memory plan.*aicpu-engine diff"):
+            ask((encode(json.loads(SAVED.read_bytes())) + b"\n") * copies)
+
+
+def test_a_saved_summary_is_no_plan():
+    with pytest.raises(AicpuError, match=r"answer of `info`.*memory --json"):
+        diff_plans(msgspec.json.encode(model_info(ops(x=1))), SAVED)
+
+
+def test_the_route_names_a_model_or_a_form(service):
+    assert "an ONNX model, not JSON; send each" in service.post("/v1/diff", content=MODEL.read_bytes()).json()["detail"]
+    assert "curl -F" in service.post("/v1/diff", files={"before": SAVED.read_bytes()}).json()["detail"]
+
+
+def test_a_folder_is_named(tmp_path):
+    with pytest.raises(AicpuError, match="this is a folder; give one model"):
+        diff_plans(SAVED, tmp_path)
