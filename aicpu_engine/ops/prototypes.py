@@ -42,10 +42,6 @@ def _rows() -> dict[str, list[str]]:
     return {op_type: fields for op_type, *fields in (line.split("\t") for line in _lines("prototypes.tsv")[1:])}
 
 
-def prototype_types() -> list[str]:
-    return list(_rows())
-
-
 @cache
 def tensorflow_types() -> dict[str, str]:
     """Return GE's type for each TensorFlow op that has a twin among the AICPU ops. One of the same name wins."""
