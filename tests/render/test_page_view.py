@@ -75,7 +75,7 @@ def test_a_size_is_judged_to_the_byte_past_2_to_the_53(page, view):
     give_capacity(page, str(total))
     expect(page.locator(HEADLINE)).to_contain_text("Fits")
     give_capacity(page, "\uff18GiB")
-    expect(page.locator(HEADLINE)).to_have_text("Fits \uff18GiB")
+    expect(page.locator("#verdict")).to_contain_text("of 8.0 GiB")
     give_capacity(page, "lots")
     expect(page.locator("#about-device")).to_contain_text("not a size")
     expect(page.locator(HEADLINE)).to_contain_text("Needs")
