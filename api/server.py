@@ -58,7 +58,8 @@ def serve(settings: Settings) -> None:
             ws="none",
             timeout_keep_alive=75,
             timeout_graceful_shutdown=settings.shutdown_timeout,
-            timeout_worker_healthcheck=60,  # a worker on a busy machine is slow, not dead
+            # A worker on a busy machine is slow, not dead. But one that dies during a check is replaced this late.
+            timeout_worker_healthcheck=20,
         )
         _announce(settings, listener)
         if settings.workers > 1:
