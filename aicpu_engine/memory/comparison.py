@@ -57,10 +57,6 @@ class Diff(Record):
     warnings: list[Notice]
     max_growth: GrowthVerdict | None = None
 
-    @property
-    def has_lost_bound(self) -> bool:
-        return self.at_least == ["after"]
-
 
 class GrowthLimit(NamedTuple):
     """Some bytes, or a share of the earlier total."""
@@ -98,7 +94,7 @@ def compare(before: SavedPlan, after: SavedPlan, limit: GrowthLimit | None) -> D
     )
     if limit is not None:
         allowed = limit.size + int(limit.share * before.footprint.total)
-        is_known = not (diff.has_lost_bound or diff.refused or _leaves_out_more(before, after))
+        is_known = not (diff.at_least == ["after"] or diff.refused or _leaves_out_more(before, after))
         diff.max_growth = GrowthVerdict(allowed, diff.growth <= allowed and is_known)
     return diff
 

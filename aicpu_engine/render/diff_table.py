@@ -78,7 +78,7 @@ def _verdict(diff: Diff) -> Iterator[Line]:
     if not (verdict := diff.max_growth):
         return
     limit = f"the limit of {binary_size(verdict.bytes)}"
-    if diff.has_lost_bound:
+    if diff.at_least == ["after"]:
         yield "error", f"Over {limit}: the model had a bound, and now has none."
     elif diff.growth > verdict.bytes:
         yield "error", f"Over {limit}: the total grew by {binary_size(diff.growth)}."
