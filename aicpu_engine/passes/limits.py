@@ -183,10 +183,27 @@ class InputReader:
         tie = parse_tie(name)
         if not tie or tie.names == (name,) or not all(part in self._places for part in tie.names):
             return None
-        if self._leads_back(tie, place):
+        if self._leads_back(tie, place) or self._may_stand_for_a_dim(tie, place):
             return None
         self._computed[name] = None
         return tie
+
+    def _may_stand_for_a_dim(self, tie: Tie, place: _Place) -> bool:
+        """Whether the number in `past + 1` may be just the value that another input's dim had at export."""
+        if not tie.is_offset:
+            return False
+        number = dims.high(tie.evaluate({tie.names[0]: 0}))
+        for name, places in self._places.items():
+            is_other = name not in tie.names and all(other.node is not place.node for other in places)
+            if is_other and places[0].stated.name == name and not self._is_expression_of(name, tie):
+                _, high = self._symbols.limits.get(name) or self._by_name.get(name, _OPEN)
+                if high < 0 or high > number:
+                    return True
+        return False
+
+    @staticmethod
+    def _is_expression_of(name: str, tie: Tie) -> bool:
+        return (other := parse_tie(name)) is not None and set(other.names) <= set(tie.names)
 
     def _leads_back(self, tie: Tie, place: _Place) -> bool:
         """Whether the user has tied one of the tie's parts to this very dim, which is then the free one."""

@@ -22,6 +22,16 @@ class Tie(NamedTuple):
     names: tuple[str, ...]
     tree: ast.expr
 
+    @property
+    def is_offset(self) -> bool:
+        """Whether it only adds a number to one dim, as `past + 1` does."""
+        is_sum = isinstance(self.tree, ast.BinOp) and isinstance(self.tree.op, ast.Add)
+        return (
+            is_sum
+            and len(self.names) == 1
+            and self.evaluate({self.names[0]: 1}) - self.evaluate({self.names[0]: 0}) == 1
+        )
+
     def evaluate(self, values: Mapping[str, Dim]) -> Dim:
         def value_of(node: ast.expr) -> Dim:
             if isinstance(node, ast.BinOp):

@@ -167,3 +167,17 @@ def test_fit_keeps_the_skip_connections_of_a_u_net_whole(ceil_mode):
         c = Resize(b, "", twice) d = Concat<axis=1>(c, a) e = Resize(d, "", twice) y = Concat<axis=1>(e, x)"""
     model = parse(f"g (float[1,1,n] x) => (y) <float[3] twice = {{1, 1, 2}}> {{ {nodes} }}")
     assert plan_memory(model.SerializeToString(), budget="1GiB", fit="n", dim="n=1~55").fit.value == 52
+
+
+@pytest.mark.parametrize(
+    ("dim", "elements"),
+    [
+        pytest.param("seq=1~4", None, id="the-1-may-be-seq"),
+        pytest.param("seq=1", 2 * 10, id="one-token-at-a-time"),
+        pytest.param("seq=1~4;mask.1=past+seq", 2 * 13, id="tied-by-the-user"),
+    ],
+)
+def test_a_number_in_a_dims_name_is_not_trusted_where_another_dim_may_be_meant(dim, elements):
+    inputs = 'float[batch,seq] ids, float[batch,past] cache, float[batch,"past + 1"] mask'
+    report = report_of(parse(f"g ({inputs}) => (y) {{ y = Relu(mask) }}"), dim=f"batch=2;past=0~9;{dim}")
+    assert outputs_of(report)["y"].max_size == (elements and elements * 4)
