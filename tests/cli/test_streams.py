@@ -23,7 +23,8 @@ def shell(line, **options):
 def test_a_full_disk(use):
     done = shell(f"{use} >/dev/full")
     (line,) = done.stderr.splitlines()
-    assert (done.returncode, line.endswith(b": No space left on device")) == (2, True)
+    assert done.returncode == 2
+    assert line.endswith(b": No space left on device")
 
 
 @pytest.mark.parametrize(
@@ -41,7 +42,8 @@ def test_a_closed_stream(use, message):
 
 def test_no_standard_error_is_needed():
     done = shell("size examples/where.json 2>&-", stdout=subprocess.PIPE)
-    assert (done.returncode, b"131072" in done.stdout) == (0, True)
+    assert done.returncode == 0
+    assert b"131072" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -135,7 +135,8 @@ def test_a_folder_s_other_files_cost_nothing(tmp_path):
     for name, data in {"a.png": PNG, "b.zip": FILES["zip"][0], "z.json": encode(op())}.items():
         (tmp_path / name).write_bytes(data)
     done = run("size", tmp_path)
-    assert (done.returncode, "b.zip: skipped, as this is a ZIP archive" in done.stderr) == (0, True)
+    assert done.returncode == 0
+    assert "b.zip: skipped, as this is a ZIP archive" in done.stderr
     (tmp_path / "c.pb").write_text(LFS)
     (tmp_path / "d.om").symlink_to("d.om")
     (tmp_path / "e.om").symlink_to("/proc/self/status")  # it can be opened, but has no end to seek

@@ -161,4 +161,5 @@ def test_a_constant_in_an_external_file_is_named(nodes):
 
 def test_a_dim_that_depends_on_an_input_is_not_put_down_to_external_data():
     message = warnings_with_external("t = Add(x, s)  y = ConstantOfShape(t)", "int64[1] x")
-    assert ("known only at run time" in message, "external" in message) == (True, False)
+    assert "known only at run time" in message
+    assert "external" not in message

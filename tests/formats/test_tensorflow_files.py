@@ -81,7 +81,8 @@ def test_a_folder_must_hold_a_frozen_graph(tmp_path, part):
         assert "freeze it" in run(command, tmp_path).stderr
     (tmp_path / "frozen.pb").write_bytes(LOOP)
     done = run("size", tmp_path)
-    assert (done.returncode, "48 of 48 ops" in done.stdout) == (0, True)
+    assert done.returncode == 0
+    assert "48 of 48 ops" in done.stdout
 
 
 def test_a_bad_node_costs_only_what_follows_from_it():

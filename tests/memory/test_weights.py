@@ -58,7 +58,8 @@ def test_a_weight_counts_by_its_width(name):
 @pytest.mark.parametrize("name", UNKNOWN)
 def test_a_weight_of_unknown_width_has_no_bound(name):
     plan = plan_memory(UNKNOWN[name], device="1GiB")
-    assert (plan.at_least, plan.device.fits) == (True, False)
+    assert plan.at_least is True
+    assert plan.device.fits is False
     assert plan.unbounded[0] in ("w", "w:0")
 
 

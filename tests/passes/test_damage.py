@@ -63,10 +63,13 @@ def test_a_damaged_graph_warns_and_fails_every_gate(name):
     dim = "n" if name.startswith("onnx") else "x.0"
     plan = plan_memory(DAMAGED[name], budget="1GiB", device="1GiB", dim=f"{dim}=1~8")
     assert "DAMAGED_GRAPH" in codes(plan)
-    assert (plan.at_least, plan.budget.fits, plan.device.fits) == (True, False, False)
+    assert plan.at_least is True
+    assert plan.budget.fits is False
+    assert plan.device.fits is False
     assert plan_memory(DAMAGED[name], budget="1GiB", fit=dim).fit.value is None
     report = size_file(DAMAGED[name], dim=f"{dim}=1~8")
-    assert ("DAMAGED_GRAPH" in codes(report), report.summary.total_max_size) == (True, None)
+    assert "DAMAGED_GRAPH" in codes(report)
+    assert report.summary.total_max_size is None
     assert any(isinstance(r, Refusal) for r in size_file(DAMAGED[name], dim=f"{dim}=1~8", require_bounds=True).results)
 
 

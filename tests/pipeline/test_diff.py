@@ -106,14 +106,17 @@ def test_the_command_gates_on_growth():
     same = run("diff", "-", MODEL, "--dim", "batch=1~8", "--max-growth", "0%", "--json", stdin=saved)
     assert (same.returncode, json.loads(same.stdout)["growth"]) == (0, 0)
     unbounded = run("diff", "-", MODEL, "--max-growth", "5%", stdin=saved)
-    assert (unbounded.returncode, unbounded.stdout.splitlines()[-1].endswith("now has none.")) == (1, True)
+    assert unbounded.returncode == 1
+    assert unbounded.stdout.splitlines()[-1].endswith("now has none.")
     assert run("diff", "-", MODEL, stdin=saved).returncode == 0
     assert run("diff", SAVED, "absent.onnx").returncode == 2
 
 
 def test_a_refused_op_fails_and_names_stay_text():
     done = run("diff", SAVED, "-", stdin=encode([op(name="\x1b[2J"), op("flaot")]))
-    assert (done.returncode, "\x1b" in done.stdout, "OPS_REFUSED" in done.stdout) == (1, False, True)
+    assert done.returncode == 1
+    assert "\x1b" not in done.stdout
+    assert "OPS_REFUSED" in done.stdout
 
 
 def test_the_service_compares_its_own_answers(service):
@@ -140,7 +143,8 @@ def test_plans_made_with_different_flags_say_so():
 def test_a_tensor_that_loses_its_bound_is_no_saving(after, tmp_path):
     (tmp_path / "before.json").write_bytes(ops(x=-1, y=4096))
     done = run("diff", tmp_path / "before.json", "-", "--max-growth", "1GiB", stdin=ops(**after))
-    assert (done.returncode, done.stdout.splitlines()[-1].startswith("Not known to be within")) == (1, True)
+    assert done.returncode == 1
+    assert done.stdout.splitlines()[-1].startswith("Not known to be within")
 
 
 def test_flags_that_no_side_takes_are_named():

@@ -26,7 +26,8 @@ def test_a_model_passes_once_its_dims_are_limited():
     text = '<ir_version: 9, opset_import: ["": 17]> g (float[n] x) => (float[n] y) { y = Relu(x) }'
     file = onnx.parser.parse_model(text).SerializeToString()
     error = size_file(file, require_bounds=True).results[0].error
-    assert (error.code, "varies with n" in error.detail) == ("UNSAFE_SIZE", True)
+    assert error.code == "UNSAFE_SIZE"
+    assert "varies with n" in error.detail
     assert size_file(file, require_bounds=True, dim="n=1~8").summary.total_max_size == 32
 
 
