@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve test lint bench clean
+.PHONY: serve test fuzz lint bench kernel-facts clean
 
 serve: .venv/.run
 	$(BIN)/aicpu-engine serve $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# make fuzz COUNT=20000 SEED=0
+fuzz: .venv/.dev
+	$(BIN)/python -m tests.random_models $(if $(COUNT),--count $(COUNT)) $(if $(SEED),--seed $(SEED)) $(ARGS)
 
 # Needs Python 3.11 or later. api/ installs as aicpu_engine.api, so mypy and import-linter read the package as it is installed.
 lint: .venv/.dev
@@ -20,6 +24,10 @@ lint: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# make kernel-facts OPP=/usr/local/Ascend/ascend-toolkit/latest/opp RELEASE=8.1.RC1
+kernel-facts: .venv/.run
+	$(BIN)/python -m aicpu_engine.kernels.make_facts "$(OPP)" aicpu_engine/kernels/facts --release "$(RELEASE)"
 
 clean:
 	rm -rf .venv build dist *.egg-info

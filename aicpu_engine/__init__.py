@@ -7,12 +7,16 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # typing's own flag would double the time that this import takes
 if TYPE_CHECKING:
+    from aicpu_engine.chips.devices import Device, devices
     from aicpu_engine.descriptors import OpDesc, TensorDesc
     from aicpu_engine.dtypes import DataType
     from aicpu_engine.errors import AicpuError
+    from aicpu_engine.findings import Finding
     from aicpu_engine.kernels.load_priority import read_load_priority
     from aicpu_engine.memory.comparison import Diff
-    from aicpu_engine.memory.records import Plan
+    from aicpu_engine.memory.records import Footprint, Plan
+    from aicpu_engine.pipeline.check import check_model
+    from aicpu_engine.pipeline.check_records import Check
     from aicpu_engine.pipeline.diff import diff_plans
     from aicpu_engine.pipeline.info import model_info
     from aicpu_engine.pipeline.info_records import ModelInfo
@@ -25,8 +29,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AicpuError",
+    "Check",
     "DataType",
+    "Device",
     "Diff",
+    "Finding",
+    "Footprint",
     "ModelInfo",
     "OpDesc",
     "OpResult",
@@ -34,6 +42,8 @@ __all__ = [
     "Refusal",
     "Report",
     "TensorDesc",
+    "check_model",
+    "devices",
     "diff_plans",
     "model_info",
     "plan_memory",
@@ -47,8 +57,12 @@ __all__ = [
 
 _HOMES = {
     "AicpuError": "errors",
+    "Check": "pipeline.check_records",
     "DataType": "dtypes",
+    "Device": "chips.devices",
     "Diff": "memory.comparison",
+    "Finding": "findings",
+    "Footprint": "memory.records",
     "ModelInfo": "pipeline.info_records",
     "OpDesc": "descriptors",
     "OpResult": "results",
@@ -56,6 +70,8 @@ _HOMES = {
     "Refusal": "results",
     "Report": "results",
     "TensorDesc": "descriptors",
+    "check_model": "pipeline.check",
+    "devices": "chips.devices",
     "diff_plans": "pipeline.diff",
     "model_info": "pipeline.info",
     "plan_memory": "pipeline.plan",

@@ -151,10 +151,9 @@ def _parse_record(cls: type[_Record], value: Any) -> _Record:
 
 
 class Field(NamedTuple):
-    """A descriptor's field. Its annotation gives the parser and the description, and `fields_of` adds the rest."""
+    """A descriptor's field. Its annotation gives the parser, and `fields_of` adds the rest."""
 
     parse: Callable[[Any], Any]
-    description: str = ""
     required: bool = False
     default: Any = None
 
@@ -179,7 +178,7 @@ class _Checked(msgspec.StructMeta):
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         descriptor = super().__call__(*args, **kwargs)
-        for key, (parse, _, required, default) in fields_of(cls).items():
+        for key, (parse, required, default) in fields_of(cls).items():
             value = getattr(descriptor, key)
             try:
                 if value is None and not required:
@@ -199,41 +198,37 @@ class _Descriptor(
 
 
 class TensorDesc(_Descriptor, frozen=True):
-    """One input or output. A dim of -1 is unknown, and the shape `[-2]` has unknown rank.
+    """One input or output. Raises AicpuError for a value of the wrong form."""
 
-    `shape_range` holds a `(min, max)` pair for every dim, with max -1 where there is no limit.
-    `max_shape` is GE's `_tensor_max_shape`. `const_value` holds the elements of a constant, flat.
-    Raises AicpuError for a value of the wrong form.
-    """
-
-    dtype: Annotated[
-        DataType,
-        Field(parse_dtype, "GE's name in any letter case, an ATC, numpy or torch spelling, or a ge::DataType number."),
-    ]
+    dtype: Annotated[DataType, Field(parse_dtype)]
+    """GE's name in any letter case, an ATC, numpy or torch spelling, or a ge::DataType number."""
     shape: Annotated[_Dims, Field(parse_dims)]
-    shape_range: Annotated[_Ranges, Field(parse_ranges, "[min, max] for every dim; max -1 is open.")] = ()
-    max_shape: Annotated[_Dims, Field(parse_dims, "GE's `_tensor_max_shape`.")] = ()
+    """The dims. -1 is an unknown dim, `[-2]` is unknown rank, and `[]` is a scalar."""
+    shape_range: Annotated[_Ranges, Field(parse_ranges)] = ()
+    """`[min, max]` for every dim; a max of -1 is open."""
+    max_shape: Annotated[_Dims, Field(parse_dims)] = ()
+    """GE's `_tensor_max_shape`."""
     name: Annotated[str | None, Field(parse_text)] = None
+    """The port's name. It changes no size."""
     format: Annotated[str | None, Field(parse_text)] = None
-    const_value: Annotated[
-        tuple[bool | int | float, ...] | None,
-        Field(parse_constant, "A constant's elements, such as TopK's k, for resolving."),
-    ] = None
+    """The layout, such as NCHW. It changes no size."""
+    const_value: Annotated[tuple[bool | int | float, ...] | None, Field(parse_constant)] = None
+    """A constant's elements, flat, such as TopK's k. Only resolving reads them."""
 
 
 class OpDesc(_Descriptor, frozen=True):
     """One op. Tensors may be given as dicts. Raises AicpuError for a value of the wrong form."""
 
     type: Annotated[str, Field(parse_text)]
+    """The op's type, such as Where."""
     name: Annotated[str, Field(parse_text)] = ""
+    """The op's name, which its result repeats."""
     inputs: Annotated[tuple[TensorDesc, ...], Field(parse_tensors)] = ()
-    outputs: Annotated[tuple[TensorDesc, ...] | None, Field(parse_tensors, "Required, unless the op is resolved.")] = (
-        None
-    )
-    attrs: Annotated[
-        dict[str, _Attr],
-        Field(parse_attrs, "Sizing reads `_aicpu_unknown_shape`, `_unknown_shape_type` and `_op_no_tiling`."),
-    ] = {}
+    """The input tensors, in the order of the op's ports."""
+    outputs: Annotated[tuple[TensorDesc, ...] | None, Field(parse_tensors)] = None
+    """The output tensors. They are required, unless the op is resolved."""
+    attrs: Annotated[dict[str, _Attr], Field(parse_attrs)] = {}
+    """The attrs by name. Sizing reads `_aicpu_unknown_shape`, `_unknown_shape_type` and `_op_no_tiling`."""
 
 
 # `unchecked(TensorDesc, ...)` builds a descriptor from fields that are known to be in their final form.

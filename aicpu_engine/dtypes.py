@@ -116,6 +116,8 @@ SUB_BYTE = frozenset(dtype for dtype in DataType if dtype.bits is not None and d
 def find_dtype(value: Any) -> DataType | None:
     """Look up a name in any spelling, a `ge::DataType` number, or a numpy or torch dtype."""
     if isinstance(value, str):
+        if value in _BY_SPELLING and value not in _AMBIGUOUS:
+            return _BY_SPELLING[value]
         name = value.strip().lower()
         if name in _AMBIGUOUS:
             return None

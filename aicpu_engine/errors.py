@@ -121,8 +121,39 @@ class SeveralOpsError(AicpuError):
         return SeveralOpsError(self.reason, path, source)
 
 
+class ArgumentTypeError(AicpuError, TypeError):
+    """A library function was given a value of the wrong type. The code is INVALID_OPTION.
+
+    `path` starts with the argument's name.
+    """
+
+    def __init__(self, reason: str, path: KeyPath) -> None:
+        super().__init__(ErrorCode.INVALID_OPTION, reason, path)
+        self.args = (reason, path)
+
+
+class RefusedFileError(AicpuError):
+    """The file cannot be read, for a cause that stops ATC too, with the code `atc_code`."""
+
+    def __init__(self, code: ErrorCode | str, reason: str, path: KeyPath, source: str, atc_code: str) -> None:
+        super().__init__(code, reason, path, source)
+        self.args, self.atc_code = (*self.args, atc_code), atc_code
+
+    def _at(self, path: KeyPath, source: str) -> "RefusedFileError":
+        return RefusedFileError(self.code, self.reason, path, source, self.atc_code)
+
+
 def cannot_infer(reason: str, *path: str | int) -> AicpuError:
     return AicpuError(ErrorCode.CANNOT_INFER, reason, path)
+
+
+def rule_failure(error: Exception) -> AicpuError:
+    """For what a shape rule raises that it did not mean to. It refuses that rule's op alone."""
+    if isinstance(error, AicpuError):
+        return error
+    if isinstance(error, OverflowError):
+        return cannot_infer("an attr or an input makes a dim too large to compute")
+    return cannot_infer(f"its rule fails on these inputs and attrs, with {type(error).__name__}: {str(error)[:200]}")
 
 
 def path_text(path: KeyPath) -> str:

@@ -9,9 +9,9 @@ FilePath = str | os.PathLike[str]
 
 def file_error(path: FilePath, error: OSError | ValueError) -> AicpuError:
     if isinstance(error, FileNotFoundError | NotADirectoryError):
-        return AicpuError(ErrorCode.FILE_NOT_FOUND, "no such file", source=os.fspath(path))
+        return AicpuError(ErrorCode.FILE_NOT_FOUND, "no such file", source=os.fsdecode(path))
     cause = getattr(error, "strerror", None) or error
-    return AicpuError(ErrorCode.FILE_UNREADABLE, f"cannot be read: {cause}", source=os.fspath(path))
+    return AicpuError(ErrorCode.FILE_UNREADABLE, f"cannot be read: {cause}", source=os.fsdecode(path))
 
 
 def read_bytes(path: FilePath) -> bytes:

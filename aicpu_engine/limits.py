@@ -13,7 +13,8 @@ _UNITS = {"": 1, "b": 1} | {
     for power, prefix in enumerate("kmgt", 1)
     for suffix, base in (("", 1024), ("i", 1024), ("ib", 1024), ("b", 1000))
 }
-_PER_VALUE = ("max_rank", "max_nesting")
+_LARGEST_SIZE = 2**63 - 1  # a size is repeated in answers, whose numbers are int64
+_PER_VALUE = ("max_rank", "max_nesting", "max_outputs")
 
 
 def parse_size(text: str) -> int:
@@ -23,7 +24,7 @@ def parse_size(text: str) -> int:
         raise AicpuError(ErrorCode.INVALID_OPTION, f"{quoted(text)} is not a size; write it as 4096, 512MiB or 24GiB")
     fraction = match[2] or ""
     scale: int = 10 ** len(fraction)
-    return int(match[1] + fraction) * int(_UNITS[match[3]]) // scale
+    return min(int(match[1] + fraction) * int(_UNITS[match[3]]) // scale, _LARGEST_SIZE)
 
 
 def variable(setting: str) -> str:
@@ -55,6 +56,7 @@ class Limits(msgspec.Struct, frozen=True):
     max_rank: int = 256
     max_nesting: int = 64
     max_loaded: int = 512 * 2**20
+    max_outputs: int = 50_000
 
     @classmethod
     def load(cls, **given: int | str | None) -> "Limits":

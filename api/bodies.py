@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import IO, cast
 
 import anyio
@@ -12,6 +12,7 @@ from aicpu_engine.api import scratch
 from aicpu_engine.api.settings import Settings
 from aicpu_engine.api.stalls import StallWatch
 from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.frontends.input_files import discard
 from aicpu_engine.limits import setting_names
 
 _UNCOUNTED = 32 * 2**10  # less than a connection's own buffer, so one op gets in however many bodies have stalled
@@ -98,6 +99,7 @@ class Bodies:
 
     async def _store(self, file: IO[bytes], parts: list[bytes], size: int) -> None:
         if sum(self._on_disk.values()) - self._on_disk.get(file, 0) + size > self._room:
+            self._on_disk.pop(file, None)  # at once, or bodies that keep pace with this one would all be refused too
             reason = f"too many large bodies are waiting; try again, or raise {setting_names('max_upload')}"
             raise AicpuError(ErrorCode.BUSY, reason)
         self._on_disk[file] = size
@@ -106,7 +108,7 @@ class Bodies:
 
     async def discard(self, file: IO[bytes]) -> None:
         try:
-            await anyio.to_thread.run_sync(_remove, file)  # freeing gigabytes would hold up the event loop
+            await anyio.to_thread.run_sync(discard, file)  # freeing gigabytes would hold up the event loop
         finally:
             self._on_disk.pop(file, None)
 
@@ -114,8 +116,3 @@ class Bodies:
 def _write(file: IO[bytes], parts: list[bytes]) -> None:
     file.writelines(parts)
     file.flush()
-
-
-def _remove(file: IO[bytes]) -> None:
-    with suppress(OSError):  # on a full disk, closing fails as the last write did
-        file.close()

@@ -1,10 +1,12 @@
-"""What a job prints. anyio takes a process's three standard streams for itself, so a file carries it to the log."""
+"""What a job prints. A file carries it to the log, which so gets the last words of a process that crashed."""
 
+import io
 import os
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from aicpu_engine.api.logs import log
 
@@ -32,20 +34,36 @@ def logged(log_format: str) -> Iterator[str | None]:
                 log(log_format, "info", f"a job printed: {printed}")
 
 
+class _Output(io.FileIO):
+    """On a full disk, what a plugin prints is lost, and the plugin goes on."""
+
+    def write(self, data: Any, /) -> int:
+        with suppress(OSError):
+            super().write(data)
+        return len(data)
+
+
+def take_streams() -> None:
+    """Give the job process empty standard streams, which `sent_to` can redirect."""
+    _redirect(os.devnull, 0, 1, 2)
+    output = _Output(2, "w", closefd=False)
+    sys.stdout = sys.stderr = io.TextIOWrapper(output, "utf-8", "backslashreplace", write_through=True)
+
+
 @contextmanager
 def sent_to(path: str | None) -> Iterator[None]:
     """Redirect the job process's descriptors, since a plugin's C code and its child processes use them too."""
-    nothing, output = os.open(os.devnull, os.O_RDONLY), os.open(path or os.devnull, os.O_WRONLY)
     if path:
+        _redirect(path, 1, 2)
         os.unlink(path)  # both sides have it open now, and a killed server must not leave it behind
-    pipes = [os.dup(number) for number in range(3)]
-    for number, descriptor in enumerate((nothing, output, output)):
-        os.dup2(descriptor, number)
-    sys.stdout = sys.stderr = sys.__stderr__
     try:
         yield
     finally:
-        for number, descriptor in enumerate(pipes):
-            os.dup2(descriptor, number)
-        for descriptor in (*pipes, nothing, output):
-            os.close(descriptor)
+        _redirect(os.devnull, 1, 2)
+
+
+def _redirect(path: str, *numbers: int) -> None:
+    descriptor = os.open(path, os.O_RDWR)
+    for number in numbers:
+        os.dup2(descriptor, number)
+    os.close(descriptor)

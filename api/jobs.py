@@ -1,30 +1,28 @@
 """Choosing where a request is worked on: the event loop if that is sure to be brief, or a process that can be ended."""
 
 import asyncio
-import os
 import zlib
 from contextlib import suppress
-from operator import attrgetter
 from typing import IO, Literal, get_args
 
 import anyio
 import cloudpickle  # type: ignore[import-untyped]
-from anyio import to_process
 from anyio.lowlevel import RunVar
 from msgspec.structs import asdict
 from starlette.requests import ClientDisconnect, Request
 
 from aicpu_engine.api import job_output, job_process, scratch, tasks
 from aicpu_engine.api.bodies import Bodies, Queue
-from aicpu_engine.api.job_process import Job, Setup, Task
+from aicpu_engine.api.job_pool import JobPool, ProcessDiedError
+from aicpu_engine.api.job_process import Job, Outcome, Setup, Task
 from aicpu_engine.api.program_ops import ProgramOps
 from aicpu_engine.api.settings import Settings
 from aicpu_engine.api.tasks import Answer
 from aicpu_engine.errors import AicpuError, ErrorCode
-from aicpu_engine.formats.descriptor_json import read_usual_batch
-from aicpu_engine.formats.input_files import GZIP_MAGIC
+from aicpu_engine.frontends.descriptors.brief_batch import NotBriefError, brief_batch
+from aicpu_engine.frontends.input_files import GZIP_MAGIC
 from aicpu_engine.limits import setting_names
-from aicpu_engine.pipeline.batch import batch_json
+from aicpu_engine.pipeline.descriptor_sizes import batch_json
 from aicpu_engine.pipeline.options import Installation, Options
 
 # What the event loop takes on itself: some milliseconds of work, whatever the body holds.
@@ -40,13 +38,12 @@ Lane = Literal["inline", "plain", "small", "large"]
 
 
 class _Turns:
-    """What requests wait on. These belong to one event loop, as anyio's processes do."""
+    """What requests wait on. These belong to one event loop."""
 
     def __init__(self, max_jobs: int) -> None:
         counts: dict[Lane, int] = {"inline": 1, "plain": 1, "small": max_jobs, "large": max_jobs}
         self.lanes = {lane: asyncio.Semaphore(count) for lane, count in counts.items()}
-        self.processes = anyio.CapacityLimiter(sum(counts.values()))
-        self.starting = asyncio.Lock()
+        self.threads = anyio.CapacityLimiter(sum(counts.values()))
 
 
 class Jobs:
@@ -55,6 +52,7 @@ class Jobs:
         self._installation = installation.packed()
         self._bodies = Bodies(settings)
         self._program_ops = ProgramOps()
+        self._pool = JobPool()
         self._queues = {lane: Queue(settings) for lane in get_args(Lane)}
         self._turns_of_loop = RunVar[_Turns]("turns")
 
@@ -134,29 +132,17 @@ class Jobs:
             raise RuntimeError(f"a job failed:\n{outcome}")
         raise outcome or ClientDisconnect
 
-    async def _in_process(self, job: Job) -> Answer | AicpuError | str:
-        setup = Setup(os.getpid(), self._installation, self._program_ops.packed())
+    async def _in_process(self, job: Job) -> Outcome:
+        setup = Setup(scratch.temporary_folder(), self._installation, self._program_ops.packed())
         try:
-            with self._program_ops.main_file_hidden():
-                await self._have_idle_process()
-                with (
-                    job_output.logged(self._settings.log_format) as output_path,
-                    anyio.move_on_after(self._settings.job_timeout),
-                ):
-                    return await to_process.run_sync(
-                        job_process.run, setup, job, output_path, cancellable=True, limiter=self._turns.processes
-                    )
-        except anyio.BrokenWorkerProcess:
+            with job_output.logged(self._settings.log_format) as output_path:
+                return await self._pool.run(setup, job, output_path, self._settings.job_timeout, self._turns.threads)
+        except ProcessDiedError:
             reason = "the process that worked on this request died; it may have run out of memory, or a plugin crashed"
             return AicpuError(ErrorCode.INTERNAL_ERROR, reason)
-        limit = f"the limit of {self._settings.job_timeout} s; raise it with {setting_names('job_timeout')}"
-        return AicpuError(ErrorCode.JOB_TIMEOUT, f"the work was ended, as it took longer than {limit}")
-
-    async def _have_idle_process(self) -> None:
-        """anyio loses a process whose start is cancelled, so the start is a step of its own that cannot be."""
-        async with self._turns.starting:
-            with anyio.CancelScope(shield=True), suppress(anyio.BrokenWorkerProcess):  # an idle one may just have died
-                await to_process.run_sync(os.getpid, limiter=self._turns.processes)
+        except TimeoutError:
+            limit = f"the limit of {self._settings.job_timeout} s; raise it with {setting_names('job_timeout')}"
+            return AicpuError(ErrorCode.JOB_TIMEOUT, f"the work was ended, as it took longer than {limit}")
 
 
 async def _cancel_on_disconnect(request: Request, scope: anyio.CancelScope) -> None:
@@ -187,9 +173,7 @@ def _inflated(body: bytes, limit: int) -> bytes:
 
 def _brief_batch(body: bytes, options: Options) -> Answer | None:
     """Size a batch if it is well formed and has few outputs."""
-    batch = read_usual_batch(body, options.limits)
-    if batch is None or len(batch.ops) > _INLINE_OUTPUTS:
+    try:
+        return Answer(*batch_json(brief_batch(body, options.limits, _INLINE_OUTPUTS), options))
+    except NotBriefError:
         return None
-    if sum(map(len, filter(None, map(attrgetter("outputs"), batch.ops)))) > _INLINE_OUTPUTS:
-        return None
-    return Answer(*batch_json(batch, options))

@@ -9,18 +9,28 @@ from fastapi import FastAPI
 from aicpu_engine.api import query
 from aicpu_engine.api.responses import PROBLEM_TYPE, Problem, error_problem
 from aicpu_engine.api.schemas import Schema, array, describe, ref
+from aicpu_engine.chips.devices import DEVICES, Devices
 from aicpu_engine.descriptors import parse_op
 from aicpu_engine.errors import AicpuError, ErrorCode
-from aicpu_engine.formats.descriptor_json import listed
+from aicpu_engine.frontends.descriptors.descriptor_json import listed
 from aicpu_engine.kernels import trace
 from aicpu_engine.kernels.tree import OppTree
 from aicpu_engine.limits import Limits
 from aicpu_engine.memory.comparison import Diff
-from aicpu_engine.memory.devices import DEVICES, Devices
 from aicpu_engine.memory.records import Plan
 from aicpu_engine.ops import global_registry
 from aicpu_engine.ops.resolver import Resolver
-from aicpu_engine.pipeline.batch import batch_json
+from aicpu_engine.option_table import (
+    CheckKeywords,
+    ComparisonKeywords,
+    DescriptorKeywords,
+    InfoKeywords,
+    MemoryKeywords,
+    SizeKeywords,
+)
+from aicpu_engine.pipeline.check import check_source
+from aicpu_engine.pipeline.check_records import Check
+from aicpu_engine.pipeline.descriptor_sizes import batch_json
 from aicpu_engine.pipeline.diff import diff_sources
 from aicpu_engine.pipeline.info import info_source
 from aicpu_engine.pipeline.info_records import ModelInfo
@@ -39,17 +49,25 @@ DESCRIPTION = (
 
 
 class DtypeInfo(msgspec.Struct):
-    """A data type. `aicpu_size` is in bytes; it and `bits` are null where GE has no width."""
+    """A data type."""
 
     name: str
+    """GE's name for it, such as DT_FLOAT."""
     ge_enum: int
+    """Its number in `ge::DataType`."""
     proto_enum: int
+    """Its number in GE's protobuf files."""
     aicpu_size: int | None
+    """The bytes that the AICPU engine gives an element; null if it has no size for the type."""
     bits: int | None
+    """The bits of an element; null where GE has no width."""
 
 
 class Health(msgspec.Struct):
+    """The answer of a service that is up."""
+
     status: Literal["ok"]
+    """Always `ok`."""
 
 
 class _Route(msgspec.Struct):
@@ -58,7 +76,7 @@ class _Route(msgspec.Struct):
     answer: Any  # a type that msgspec can describe
     example: object
     body: Schema | None = None
-    parameters: query.Parameters = {}
+    keywords: type | None = None  # its class in the option table
     errors: tuple[int, ...] = (401,)
     media_type: str = "application/json"
 
@@ -85,7 +103,7 @@ _ERRORS = {
     413: ("The input passes a limit.", ErrorCode.TOO_LARGE, "the number of ops is over the limit of 250000"),
     422: ("The input or an option is wrong, or GE refuses the op.", ErrorCode.INVALID_DESCRIPTOR, "expected a list"),
     500: ("A fault in the service, or the job's process died.", ErrorCode.INTERNAL_ERROR, "a fault in the service"),
-    503: ("Too many requests are waiting.", ErrorCode.BUSY, "too many requests are waiting"),
+    503: ("Too much is waiting, or the disk is full.", ErrorCode.BUSY, "too many requests are waiting"),
     504: ("The work passed its deadline and was ended.", ErrorCode.JOB_TIMEOUT, "the work was ended"),
 }
 _JOB_ERRORS = (500, 503, 504)
@@ -105,21 +123,22 @@ _UPLOAD = _content("application/octet-stream", {"type": "string", "format": "bin
 _PLAN = plan_source(_FILE, _OPTIONS, Question())
 
 _ROUTES: Mapping[str, _Route] = {
-    "/v1/size": _Route(OpResult, size_op(_WHERE), _json(ref("Descriptor"), _WHERE), query.SIZE),
+    "/v1/size": _Route(OpResult, size_op(_WHERE), _json(ref("Descriptor"), _WHERE), DescriptorKeywords),
     "/v1/size/batch": _Route(
         Report,
         msgspec.Raw(batch_json(listed([parse_op(_WHERE), parse_op(_OPEN)], ()), _OPTIONS)[0]),
         _json({"anyOf": [ref("Batch"), array(ref("Descriptor"))]}, {"ops": [_WHERE, _OPEN]}),
-        query.SIZE,
+        DescriptorKeywords,
     ),
-    "/v1/size/file": _Route(Report, size_source(_FILE, _OPTIONS), _UPLOAD, query.FILE),
-    "/v1/memory": _Route(Plan, _PLAN, _UPLOAD, query.MEMORY),
-    "/v1/info": _Route(ModelInfo, info_source(_FILE, _OPTIONS), _UPLOAD, query.INFO),
+    "/v1/size/file": _Route(Report, size_source(_FILE, _OPTIONS), _UPLOAD, SizeKeywords),
+    "/v1/check": _Route(Check, check_source(_FILE, _OPTIONS), _UPLOAD, CheckKeywords),
+    "/v1/memory": _Route(Plan, _PLAN, _UPLOAD, MemoryKeywords),
+    "/v1/info": _Route(ModelInfo, info_source(_FILE, _OPTIONS, Question()), _UPLOAD, InfoKeywords),
     "/v1/diff": _Route(
         Diff,
         diff_sources(_PLAN, _PLAN, _OPTIONS, None),
         _json(ref("PlanPair"), {"before": _PLAN, "after": _PLAN}),
-        query.DIFF,
+        ComparisonKeywords,
     ),
     "/v1/dtypes": _Route(list[DtypeInfo], [DtypeInfo("DT_FLOAT", 0, 1, 4, 32)]),
     "/v1/devices": _Route(Devices, Devices(DEVICES.devices[:1])),
@@ -156,6 +175,7 @@ def _describe_operation(operation: Schema, route: _Route, answer: Schema, proble
     operation["responses"] = responses
     if route.body:
         operation["requestBody"] = {"required": True, "content": route.body}
-    for name, (schema, text) in route.parameters.items():
-        parameter = {"name": name, "in": "query", "schema": schema, "description": text}
-        operation.setdefault("parameters", []).append(parameter)
+    for parameter in operation.get("parameters", ()):  # the only one in any path
+        parameter["description"] = "The op's type, such as Where."
+    if route.keywords:
+        operation.setdefault("parameters", []).extend(query.described(route.keywords))

@@ -1,16 +1,12 @@
 """JSON answers, and errors as RFC 9457 problems."""
 
-import os
 from collections.abc import Mapping
-from functools import partial
 from http import HTTPStatus
-from typing import IO
 
 import msgspec
-from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.text import quoted
@@ -30,41 +26,38 @@ _HEADERS: dict[str, dict[str, str]] = {
     ErrorCode.TIMEOUT: {"Connection": "close"},
     ErrorCode.BUSY: {"Retry-After": "1"},
 }
-_SLICE = 2**20
 _encode = msgspec.json.Encoder().encode
 
 
 class Problem(msgspec.Struct):
-    """An error (RFC 9457). `pointer` is a JSON pointer to the bad field, and empty for the body as a whole."""
+    """An error, as RFC 9457 writes one."""
 
     type: str
+    """Always `about:blank`; `code` tells the kinds of error apart."""
     title: str
+    """The phrase of the HTTP status."""
     status: int
+    """The HTTP status."""
     code: str
+    """A stable name for the failure; GE's own where GE has one."""
     ge_status: int | None
+    """GE's number for the failure; null if it has none."""
     detail: str
+    """The place, the cause and the remedy, on one line."""
     pointer: str
+    """An RFC 6901 JSON pointer to the bad field; empty for the body as a whole."""
 
 
 def json_response(value: object) -> Response:
-    return _EncodedResponse(_encode(value))
+    return EncodedResponse(_encode(value))
 
 
-class _EncodedResponse(Response):
+class EncodedResponse(Response):
     """Sets the two headers directly, which takes a fraction of the time that `Response` needs to derive them."""
 
     def __init__(self, content: bytes) -> None:
         self.status_code, self.body, self.background = 200, content, None
         self.raw_headers = [(b"content-length", b"%d" % len(content)), (b"content-type", b"application/json")]
-
-
-def encoded_response(content: bytes | IO[bytes]) -> Response:
-    """Send JSON that is encoded already. A file is sent in slices, and then closed."""
-    if isinstance(content, bytes):
-        return _EncodedResponse(content)
-    headers = {"content-length": str(os.fstat(content.fileno()).st_size)}
-    slices = iter(partial(content.read, _SLICE), b"")
-    return StreamingResponse(slices, 200, headers, "application/json", BackgroundTask(content.close))
 
 
 def error_problem(error: AicpuError) -> Response:

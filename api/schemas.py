@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from aicpu_engine.api.field_docs import field_docs, records_in
 from aicpu_engine.descriptors import (
     OpDesc,
     TensorDesc,
@@ -50,11 +51,13 @@ _ACCEPTED: dict[Callable[[Any], Any], Schema] = {
 
 def _request_schema(descriptor: type[msgspec.Struct]) -> Schema:
     fields = fields_of(descriptor)
-    properties = {
-        name: _ACCEPTED[field.parse] | ({"description": field.description} if field.description else {})
-        for name, field in fields.items()
-    }
-    return _object([name for name, field in fields.items() if field.required], **properties)
+    properties = {name: _ACCEPTED[field.parse] for name, field in fields.items()}
+    return _documented(_object([name for name, field in fields.items() if field.required], **properties), descriptor)
+
+
+def _documented(schema: Schema, record: type) -> Schema:
+    docs = {name: {"description": text} for name, text in field_docs(record).items()}
+    return schema | {"properties": {name: field | docs.get(name, {}) for name, field in schema["properties"].items()}}
 
 
 _REQUEST_SCHEMAS = {
@@ -64,13 +67,19 @@ _REQUEST_SCHEMAS = {
     },
     "Tensor": _request_schema(TensorDesc),
     "Descriptor": _request_schema(OpDesc),
-    "Batch": _object(["ops"], ops=array(ref("Descriptor"))),
-    "PlanPair": _object(["before", "after"], before=ref("Plan"), after=ref("Plan")),
+    "Batch": _object(["ops"], ops=array(ref("Descriptor"), description="The ops to size, each on its own.")),
+    "PlanPair": _object(
+        ["before", "after"],
+        before=ref("Plan") | {"description": "The earlier plan, as `/v1/memory` gave it."},
+        after=ref("Plan") | {"description": "The later plan, as `/v1/memory` gave it."},
+    ),
 }
 
 # msgspec cannot describe a union of untagged structs, so `describe` fills in the items of `results`.
 _REPORT = msgspec.defstruct(
-    "Report", [(f.name, list if f.name == "results" else f.type, f.default) for f in msgspec.structs.fields(Report)]
+    "Report",
+    [(f.name, list if f.name == "results" else f.type, f.default) for f in msgspec.structs.fields(Report)],
+    namespace={"__doc__": Report.__doc__},
 )
 
 
@@ -79,6 +88,8 @@ def describe(answers: Sequence[Any]) -> tuple[list[Schema], dict[str, Schema]]:
     types = [_REPORT if answer is Report else answer for answer in answers]
     schemas, named = msgspec.json.schema_components([*types, _REPORT, OpResult, Refusal], ref_template=_REF)
     named["Report"]["properties"]["results"] = array({"oneOf": [ref("OpResult"), ref("Refusal")]})
+    for name, record in records_in([*answers, Report]).items():
+        named[name] = _documented(named[name], record)
     return (
         [_portable(schema) for schema in schemas[: len(answers)]],
         {name: _portable(schema) for name, schema in (named | _REQUEST_SCHEMAS).items()},

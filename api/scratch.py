@@ -21,6 +21,13 @@ _BODY, _ANSWER, _METRICS = "aicpu-engine-body-", "aicpu-engine-answer-", "aicpu-
 _ANSWER_SECONDS = 600  # an answer has no lock, but a live server picks it up at once
 
 
+def temporary_folder() -> str | None:
+    try:
+        return tempfile.gettempdir()
+    except OSError:  # every folder that it tried is full or read-only
+        return None
+
+
 def body_file() -> IO[bytes]:
     """Return a file that has a path until it is closed."""
     file = tempfile.NamedTemporaryFile(prefix=_BODY)  # noqa: SIM115

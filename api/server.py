@@ -1,5 +1,6 @@
 """Starting uvicorn: checking the settings and binding first, so that a failure is one clear line."""
 
+import asyncio
 import errno
 import gc
 import ipaddress
@@ -9,30 +10,66 @@ import signal
 import socket
 import ssl
 import stat
+import sys
 import threading
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import uvicorn
-from fastapi import FastAPI
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.supervisors import Multiprocess
 
 from aicpu_engine.api import scratch
-from aicpu_engine.api.application import create_app
 from aicpu_engine.api.logs import log, logging_config
+from aicpu_engine.api.metrics import FOLDER_VARIABLE
 from aicpu_engine.api.settings import Settings
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.limits import variable
 
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+_UNSENT_BYTES = 2**17  # the kernel would take megabytes, and a slow reader would long look like one that has stopped
+
 
 class _Protocol(HttpToolsProtocol):
+    _unread_timer: asyncio.TimerHandle | None = None
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._drop_unless_read(None)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        if self._unread_timer:
+            self._unread_timer.cancel()
+
+    def _drop_unless_read(self, unread_before: int | None) -> None:
+        """Closing would wait for the client to read what is buffered, so the connection is aborted."""
+        unread = self.transport.get_write_buffer_size()
+        if unread == unread_before:
+            self.transport.abort()
+        else:
+            self._unread_timer = self.loop.call_later(_body_timeout(), self._drop_unless_read, unread)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        if self._unread_timer:
+            self._unread_timer.cancel()
+
     def shutdown(self) -> None:
         """Drop an idle connection at once: a TLS client that is not reading never answers a polite close."""
         super().shutdown()
         if self.scheme == "https" and self.transport.is_closing() and not self.transport.get_write_buffer_size():
             self.transport.abort()
+
+
+@lru_cache(1)
+def _body_timeout() -> int:
+    return Settings.load().body_timeout
 
 
 def serve(settings: Settings) -> None:
@@ -63,7 +100,7 @@ def serve(settings: Settings) -> None:
         )
         _announce(settings, listener)
         if settings.workers > 1:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(scratch.metrics_folder())
+            _share_metrics(settings, stack)
             Multiprocess(config, sockets=[listener]).run()
             return
         server = uvicorn.Server(config)
@@ -72,8 +109,10 @@ def serve(settings: Settings) -> None:
         server.run([listener])
 
 
-def worker_app() -> FastAPI:
+def worker_app() -> "FastAPI":
     """Build the app in a process that does nothing else, and tune the interpreter for it."""
+    from aicpu_engine.api.application import create_app  # a supervisor, or a start that fails, needs no FastAPI
+
     with warnings.catch_warnings(record=True):  # `serve` has logged them
         app = create_app()
     gc.freeze()  # start-up's objects live for good, and a batch makes many short-lived ones with no cycles
@@ -81,14 +120,23 @@ def worker_app() -> FastAPI:
     bytes(2**22)  # once glibc has freed a block this large, it keeps smaller ones for the next request
     if supervisor := multiprocessing.parent_process():
         threading.Thread(target=_stop_with, args=(supervisor,), daemon=True).start()
+    if supervisor and FOLDER_VARIABLE in os.environ:
         app.router.lifespan_context = _sharing_metrics_folder
     return app
 
 
+def _share_metrics(settings: Settings, stack: ExitStack) -> None:
+    try:
+        os.environ[FOLDER_VARIABLE] = stack.enter_context(scratch.metrics_folder())
+    except OSError as error:
+        message = f"/metrics will show only the worker that answers, as TMPDIR cannot be written: {error.strerror}"
+        log(settings.log_format, "warning", message)
+
+
 @asynccontextmanager
-async def _sharing_metrics_folder(_: FastAPI) -> AsyncIterator[None]:
+async def _sharing_metrics_folder(_: "FastAPI") -> AsyncIterator[None]:
     """If the supervisor was killed, the last worker to stop removes the folder."""
-    with scratch.in_use(os.environ["PROMETHEUS_MULTIPROC_DIR"]):
+    with scratch.in_use(os.environ[FOLDER_VARIABLE]):
         yield
     scratch.remove_abandoned()
 
@@ -123,7 +171,10 @@ def _bind(settings: Settings, stack: ExitStack) -> socket.socket:
         if not settings.uds:
             found = socket.getaddrinfo(settings.host.strip("[]"), settings.port, type=socket.SOCK_STREAM)
             family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
-            return stack.enter_context(socket.create_server(address, family=family, backlog=2048))
+            listener = stack.enter_context(socket.create_server(address, family=family, backlog=2048))
+            if sys.platform == "linux":  # each connection inherits it
+                listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
+            return listener
         _remove_if_stale(settings.uds)
         listener = stack.enter_context(socket.socket(socket.AF_UNIX))
         listener.bind(settings.uds)

@@ -5,13 +5,14 @@ from typing import IO, NamedTuple
 import msgspec
 
 from aicpu_engine.errors import AicpuError, ErrorCode, SeveralOpsError
-from aicpu_engine.formats.descriptor_json import read_batch, read_one
-from aicpu_engine.formats.detect import not_json_error
+from aicpu_engine.frontends.descriptors.descriptor_json import read_batch, read_one
+from aicpu_engine.frontends.file_kinds import not_json_error
 from aicpu_engine.memory.comparison import GrowthLimit
 from aicpu_engine.pipeline import op_listing
-from aicpu_engine.pipeline.batch import batch_json, size_descriptor
+from aicpu_engine.pipeline.check import check_source
+from aicpu_engine.pipeline.descriptor_sizes import batch_json, size_descriptor
 from aicpu_engine.pipeline.diff import diff_json
-from aicpu_engine.pipeline.info import AskedGears, info_source
+from aicpu_engine.pipeline.info import info_source
 from aicpu_engine.pipeline.options import Options
 from aicpu_engine.pipeline.plan import Question, plan_source
 from aicpu_engine.pipeline.size import size_source
@@ -51,17 +52,21 @@ def size_a_file(file: IO[bytes], options: Options) -> Answer:
     return Answer(_encode(report), Tally(report.results))
 
 
+def check_model(file: IO[bytes], options: Options) -> Answer:
+    return Answer(_encode(check_source(file, options, opens_paths=False)))
+
+
 def plan_memory(file: IO[bytes], options: Options, question: Question) -> Answer:
     return Answer(_encode(plan_source(file, options, question)))
 
 
-def model_info(file: IO[bytes], options: Options, gears: AskedGears | None) -> Answer:
-    return Answer(_encode(info_source(file, options, gears)))
+def model_info(file: IO[bytes], options: Options, question: Question) -> Answer:
+    return Answer(_encode(info_source(file, options, question)))
 
 
 def diff_plans(body: bytes, options: Options, limit: GrowthLimit | None) -> Answer:
     try:
-        return Answer(_encode(diff_json(body, options.limits, limit)))
+        return Answer(_encode(diff_json(body, options.limits, limit, bool(options.given.get("no_new_aicpu")))))
     except AicpuError as error:
         advice = 'send each model to /v1/memory, and its two answers here as {"before": ..., "after": ...}'
         raise _naming_content(error, body, advice) from None

@@ -15,7 +15,7 @@ def figures() -> Iterator[Figure]:
     for pair in PAIRS:
         ours = pair.footprint()
         for name, estimated, real, low, high in (
-            ("work", ours.work, pair.memory_size, 0.8, 1.15),
+            ("work", ours.work, pair.memory_size, 1 - pair.tolerance, 1 + pair.tolerance),
             ("weights", ours.weights, pair.weight_size, 0.98, 1.02),
             ("both and margin", ours.work + ours.weights + ours.margin, pair.memory_size + pair.weight_size, 1, 1.35),
         ):

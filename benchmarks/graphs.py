@@ -9,7 +9,7 @@ from typing import Any
 from google.protobuf import text_format
 
 from aicpu_engine import size_file
-from benchmarks.measure import Figure, ratio, timed
+from benchmarks.measure import Figure, own_cpu, ratio
 from tests import ge_files as ge
 from tests.large_files import onnx_file, peak_rss, tensorflow_file, write_sparse
 
@@ -36,9 +36,9 @@ def figures() -> Iterator[Figure]:
         ("ge_proto", ge.ge_proto(spec), ge.PROTO["ModelDef"]),
         ("ge_onnx", ge.ge_onnx(spec), onnx.ModelProto),
     ):
-        theirs = timed(lambda text=data.decode(), message=message: text_format.Parse(text, message()))  # noqa: B008
-        yield ratio(f"text_format.Parse / size_file, {name}", theirs, timed(partial(size_file, data)), 5, at_least=8)
-    large, small = (timed(partial(size_file, ge.ge_proto(chain(count)))) for count in (10_000, 1_000))
+        theirs = own_cpu(lambda text=data.decode(), message=message: text_format.Parse(text, message()))  # noqa: B008
+        yield ratio(f"text_format.Parse / size_file, {name}", theirs, own_cpu(partial(size_file, data)), 5, at_least=8)
+    large, small = (own_cpu(partial(size_file, ge.ge_proto(chain(count)))) for count in (10_000, 1_000))
     yield ratio("dump of 10,000 ops / of 1,000", large, small, 7, at_most=12)
 
     with tempfile.TemporaryDirectory() as folder:

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stderr, redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -25,6 +26,15 @@ _GROWING = (
     ("outputs of a Split", large.wide_split, 1000, _FORMS),
     ("guessed owners", large.ownerless_subgraphs, 300, _FORMS[2:]),
     ("Compress ops", large.compress_chain, 1000, [[*form, "--dim", "N=1~64"] for form in _FORMS[2:]]),
+)
+_PLANNED = (
+    ("chain", large.relu_chain, []),
+    ("fan", large.fan, []),
+    ("fan, in place", partial(large.fan, in_place=True), []),
+    ("fan, on a SoC", large.fan, ["--soc-version", "Ascend310P3"]),
+    ("views that are outputs", large.many_results, []),
+    ("transformer", large.transformer, []),
+    ("transformer, ranges", partial(large.transformer, batch="B", tokens="T"), ["--dim", "B=1~4,T=1~128"]),
 )
 _COSTLY: dict[str, Callable[[], bytes]] = {
     "5 million ops, a list": lambda: large.op_list(_MILLIONS),
@@ -79,17 +89,36 @@ def _growth(folder: Path) -> Iterator[Figure]:
                 yield Figure(f"{label}, bytes", len(_output([*form, long])) / len(_output([*form, short])), at_most=12)
 
 
+def _cost(*arguments: str) -> tuple[float, float]:
+    """Return the seconds of CPU and the peak MB of the command, in a fresh process."""
+    output = subprocess.run([sys.executable, "-c", _PROBE, *arguments], check=True, capture_output=True).stdout
+    seconds, peak = output.split()[-2:]
+    return float(seconds), int(peak) * 1024 / 1e6
+
+
+def _plans(folder: Path) -> Iterator[Figure]:
+    path = folder / "model.onnx"
+    for name, build, flags in _PLANNED:
+        costs = []
+        for count in (100_000, 10_000):
+            path.write_bytes(build(count))
+            costs.append(_cost("memory", str(path), *flags))
+        for what, unit, long, short in zip(("CPU", "peak RSS"), ("s", "MB"), *costs, strict=True):
+            detail = f"{long:.1f} {unit} / {short:.1f} {unit}"
+            yield Figure(f"{name}, 100,000 / 10,000: {what}", long / short, at_most=15, detail=detail)
+
+
 def _limits(folder: Path) -> Iterator[Figure]:
     path = folder / "costly.gz"
     for name, build in _COSTLY.items():
         path.write_bytes(gzip.compress(build(), 1))
-        commands = ([sys.executable, "-c", _PROBE, command, str(path)] for command in ("size", "memory"))
-        runs = [subprocess.run(command, check=True, capture_output=True).stdout.split()[-2:] for command in commands]
-        yield Figure(f"{name}: CPU", max(float(seconds) for seconds, _ in runs), "s", at_most=5)
-        yield Figure(f"{name}: peak RSS", max(int(peak) for _, peak in runs) * 1024 / 1e6, "MB", at_most=2000)
+        seconds, peaks = zip(*(_cost(command, str(path)) for command in ("size", "memory")), strict=True)
+        yield Figure(f"{name}: CPU", max(seconds), "s", at_most=5)
+        yield Figure(f"{name}: peak RSS", max(peaks), "MB", at_most=2000)
 
 
 def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         yield from _growth(Path(folder))
+        yield from _plans(Path(folder))
         yield from _limits(Path(folder))

@@ -8,10 +8,10 @@ import onnx
 import onnx_ir
 from onnx_shape_inference import infer_symbolic_shapes
 
-from aicpu_engine import size_file
+from aicpu_engine import model_info, size_file
 from benchmarks.measure import Figure, ratio, timed
 from tests.onnx_models import parse
-from tests.support import SAMPLES
+from tests.support import GOLDEN, SAMPLES
 
 _BLOCK = """
     s{n} = Shape(x{n})  d{n} = Gather(s{n}, first)  t{n} = Concat<axis=0>(d{n}, rest)  m{n} = MatMul(x{n}, w)
@@ -32,6 +32,9 @@ def figures() -> Iterator[Figure]:
         ours = timed(partial(size_file, data, dim="B=1~8,T=1~512"))
         alone = timed(lambda data=data: infer_symbolic_shapes(onnx_ir.from_proto(onnx.load_from_string(data))))
         yield ratio(f"4,000 ONNX nodes, {name} / onnx-shape-inference", ours, alone, 7, at_most=2)
+
+    info = timed(partial(model_info, GOLDEN / "pt2/qwen2_7b_meta.pt2.gz"))
+    yield Figure("info on Qwen2 7B, a .pt2, slowest of 3", max(info() for _ in range(3)), "s", at_most=2)
 
     if (path := SAMPLES / "exports/smollm2_kv_legacy.onnx.gz").exists():
         data = gzip.decompress(path.read_bytes())

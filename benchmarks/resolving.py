@@ -9,11 +9,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from aicpu_engine import size_file
-from aicpu_engine.formats.descriptor_json import read_batch
+from aicpu_engine.frontends.descriptors.descriptor_json import read_batch
 from aicpu_engine.limits import Limits
-from aicpu_engine.pipeline.batch import batch_json
+from aicpu_engine.pipeline.descriptor_sizes import batch_json
 from aicpu_engine.pipeline.options import Installation, Options
-from benchmarks.measure import Figure, mix, ratio, timed
+from benchmarks.measure import Figure, mix, own_cpu, ratio
 from tests.opp_trees import real_tree
 from tests.support import SAMPLES, encode
 
@@ -29,7 +29,7 @@ def figures() -> Iterator[Figure]:
     body = encode(mix())
     with tempfile.TemporaryDirectory() as folder:
         options = Options(limits=Limits(), installation=Installation(real_tree(Path(folder))))
-        batches = (timed(partial(_batch, body, replace(options, resolve=resolve)), 5) for resolve in (True, False))
+        batches = (own_cpu(partial(_batch, body, replace(options, resolve=resolve)), 5) for resolve in (True, False))
         yield ratio("batch of the mix, resolved / not", *batches, at_most=3)
-        resolving = timed(partial(size_file, body, resolve=True, opp_path=folder), 5)
-        yield ratio("size_file of the mix, resolved / not", resolving, timed(partial(size_file, body), 5), at_most=3)
+        resolving = own_cpu(partial(size_file, body, resolve=True, opp_path=folder), 5)
+        yield ratio("size_file of the mix, resolved / not", resolving, own_cpu(partial(size_file, body), 5), at_most=3)

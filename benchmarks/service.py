@@ -1,20 +1,18 @@
 """The server's CPU time and memory, read from outside the process. Linux only."""
 
-import gc
 import http.client
 import json
 import statistics
 import sys
 import tempfile
 import time
-import timeit
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 
-from benchmarks.measure import Figure, mix, ratio, timed
+from benchmarks.measure import Figure, mix, own_cpu, ratio, timed
 from tests.large_files import onnx_file, tensorflow_file, write_sparse
 from tests.support import ROOT, Service, encode, op, serving
 
@@ -68,14 +66,6 @@ def server_cpu(service: Service, url: str, bodies: list[bytes]) -> Callable[[], 
             assert answer.status == 200
         connection.close()
         return (family_cpu_seconds(service) - before) / len(bodies)
-
-    return measure
-
-
-def own_cpu(work: Callable[[], object], repeat: int) -> Callable[[], float]:
-    def measure() -> float:
-        gc.freeze()  # the benchmark's own objects must not slow the collector
-        return timeit.timeit(work, setup=gc.enable, timer=time.process_time, number=repeat) / repeat
 
     return measure
 

@@ -1,4 +1,4 @@
-# From the root of the clone: docker build -f deploy/Dockerfile -t aicpu-engine:0.1.0 .
+# From the root of the clone: docker build -f deploy/Dockerfile -t aicpu-engine:0.2.0 .
 FROM python:3.12-slim AS build
 # Optional dependencies from pyproject.toml, separated by commas.
 ARG EXTRAS=""

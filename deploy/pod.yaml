@@ -15,7 +15,7 @@ spec:
     seccompProfile: {type: RuntimeDefault}
   initContainers:
     - name: aicpu-engine
-      image: aicpu-engine:0.1.0
+      image: aicpu-engine:0.2.0
       restartPolicy: Always  # this makes it a sidecar
       args: [serve]
       env:
@@ -61,7 +61,7 @@ spec:
   containers:
     # A placeholder that sizes one op and exits. Put your compiler here.
     - name: compiler
-      image: aicpu-engine:0.1.0
+      image: aicpu-engine:0.2.0
       env:
         - {name: SIZER_URL, value: "http://127.0.0.1:8000"}
       command:

@@ -1,4 +1,6 @@
-"""Export a small detector to detector.onnx. It needs torch and onnx."""
+"""Export a small detector to detector.onnx, at opset 17 or the one given as an argument. It needs torch and onnx."""
+
+import sys
 
 import torch
 
@@ -23,6 +25,6 @@ torch.onnx.export(
     input_names=["images"],
     output_names=["hits"],
     dynamic_axes={"images": {0: "batch"}},
-    opset_version=17,
+    opset_version=int(sys.argv[1]) if sys.argv[1:] else 17,
     dynamo=False,
 )

@@ -12,6 +12,7 @@ class Pair(NamedTuple):
     soc_version: str | None
     memory_size: int
     weight_size: int
+    tolerance: float = 0  # of the work memory. In the heads, GE's order of ops cannot be told from the source
 
     def __str__(self):
         return f"{self.source}, {self.soc_version or 'no SoC'}"
@@ -24,7 +25,8 @@ class Pair(NamedTuple):
 PAIRS = [
     Pair("nanotrack_backbone.onnx", "input:1,3,127,127", "Ascend310B4", 867_328, 1_527_808),
     Pair("nanotrack_backbone.onnx", "input:1,3,127,127", "Ascend310", 907_776, 1_527_296),
-    Pair("nanotrack_head.onnx", None, "Ascend310", 459_776, 858_112),
+    Pair("nanotrack_head.onnx", None, "Ascend310", 459_776, 858_112, 0.03),
+    Pair("nanotrack_head.onnx", None, "Ascend310B4", 563_200, 858_624, 0.03),
     Pair("a3c_pong.pb", None, None, 90_624, 320_000),
     Pair("autoencoder.pb", None, "Ascend310", 6_014_464, 386_560),
 ]

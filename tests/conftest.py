@@ -1,11 +1,10 @@
 import os
-import shutil
 
 import pytest
 from hypothesis import settings
 
+from aicpu_engine.compiler import passes
 from aicpu_engine.ir.verifier import faults_of
-from aicpu_engine.memory import estimate
 from aicpu_engine.pipeline import prepare
 from tests.support import serving
 
@@ -30,14 +29,14 @@ def verified_passes():
             assert not list(faults_of(model)), f"after {step.__name__}"
 
     def verified(step):
-        def run(model, target):
-            step(model, target)
-            assert not list(faults_of(model)), f"after {step.__name__}"
+        def run(compilation):
+            step(compilation)
+            assert not list(faults_of(compilation.model)), f"after {step.__name__}"
 
         return run
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(estimate, "COMPILER_PASSES", tuple(map(verified, estimate.COMPILER_PASSES)))
+        patch.setattr(passes, "PASSES", tuple(map(verified, passes.PASSES)))
         patch.setattr(prepare, "passes_for", checked)
         yield
 
@@ -46,27 +45,3 @@ def verified_passes():
 def service():
     with serving() as client:
         yield client
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        pytest.skip("chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
-
-
-@pytest.fixture
-def page(browser):
-    """A page that fails its test on a script error or a request to another machine."""
-    faults = []
-    page = browser.new_page()
-    page.on("pageerror", lambda error: faults.append(error))
-    local = ("http://127.0.0.1", "file:", "data:", "blob:")
-    page.route(lambda url: not url.startswith(local), lambda route: (faults.append(route.request.url), route.abort()))
-    yield page
-    page.close()
-    assert faults == []

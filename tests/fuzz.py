@@ -9,8 +9,8 @@ import atheris
 import msgspec
 
 with atheris.instrument_imports(include=["aicpu_engine"]):
-    import aicpu_engine.formats.ge.dumps
-    import aicpu_engine.formats.ge.om  # noqa: F401
+    import aicpu_engine.frontends.ge.dumps
+    import aicpu_engine.frontends.ge.om  # noqa: F401
     from aicpu_engine import AicpuError, size_file
 
 from tests.ge_files import DYNAMIC, WRITERS

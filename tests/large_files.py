@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from aicpu_engine.formats.ge.wire import field_head
+from aicpu_engine.frontends.protobuf.wire import field_head
 from tests.onnx_models import parse
 
 

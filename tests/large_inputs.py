@@ -117,3 +117,43 @@ def ownerless_subgraphs(count):
 
 def compress_chain(count):
     return _onnx("float[N] x0, bool[M] keep", " ".join(f"x{n + 1} = Compress(x{n}, keep)" for n in range(count)))
+
+
+def relu_chain(count):
+    return _onnx("float[1,64] x0", " ".join(f"x{n + 1} = Relu(x{n})" for n in range(count)))
+
+
+def fan(count, in_place=False):
+    """Relus of one input, into one Concat. With one row its parts lie end to end, and a Softmax reads it."""
+    relus, parts = " ".join(f"r{n} = Relu(x)" for n in range(count)), ", ".join(f"r{n}" for n in range(count))
+    join = f"{relus} y = Concat<axis=1>({parts})"
+    return _onnx("float[1,64] x", f"{join} z = Softmax(y)") if in_place else _onnx("float[2,64] x", join)
+
+
+def many_results(count):
+    """Each step of a chain of views is an output of the model, as is each Relu of its input."""
+    steps = (
+        f"x{n + 1} = {'Flatten<axis=0>' if n % 2 else 'Flatten<axis=2>'}(x{n}) r{n} = Relu(x0)"
+        for n in range(count // 2)
+    )
+    results = ", ".join(f"float[] x{n + 1}, float[] r{n}" for n in range(count // 2))
+    return parse(f"g (float[2,64] x0) => ({results}) {{ {' '.join(steps)} }}").SerializeToString()
+
+
+_LAYER = """
+    n# = LayerNormalization(x#, scale, bias)  s# = Shape<end=2>(n#)  split# = Concat<axis=0>(s#, heads)
+    q# = MatMul(n#, w)  qh# = Reshape(q#, split#)  qt# = Transpose<perm=[0,2,1,3]>(qh#)
+    k# = MatMul(n#, w)  kh# = Reshape(k#, split#)  kt# = Transpose<perm=[0,2,3,1]>(kh#)
+    v# = MatMul(n#, w)  vh# = Reshape(v#, split#)  vt# = Transpose<perm=[0,2,1,3]>(vh#)
+    a# = MatMul(qt#, kt#)  m# = Add(a#, mask)  p# = Softmax(m#)  c# = MatMul(p#, vt#)
+    ct# = Transpose<perm=[0,2,1,3]>(c#)  whole# = Shape(n#)  j# = Reshape(ct#, whole#)  r# = Add(x#, j#)
+    l# = LayerNormalization(r#, scale, bias)  u# = MatMul(l#, up)  g# = Relu(u#)  d# = MatMul(g#, down)"""
+
+
+def transformer(count, batch="2", tokens="128"):
+    """Layers of 25 nodes, which share their weights and a mask."""
+    weights = {"scale": "64", "bias": "64", "w": "64,64", "up": "64,256", "down": "256,64"}
+    inputs = [f"float[{batch},{tokens},64] x0", f"float[{batch},1,1,{tokens}] mask"]
+    inputs += (f"float[{dims}] {name}" for name, dims in weights.items())
+    layers = " ".join(f"{_LAYER} x{n + 1} = Add(r#, d#)".replace("#", str(n)) for n in range(count // 25))
+    return _onnx(", ".join(inputs), f"heads = Constant<value = int64[2] {{4, 16}}>() {layers}")

@@ -6,13 +6,14 @@ import re
 import pytest
 
 from aicpu_engine import AicpuError, plan_memory, size_file
-from aicpu_engine.formats import descriptor_json, json_text
-from aicpu_engine.formats.detect import read_file
+from aicpu_engine.frontends import json_text
+from aicpu_engine.frontends.descriptors import descriptor_json
+from aicpu_engine.frontends.detect import read_file
+from aicpu_engine.frontends.tensorflow import functions as tensorflow_functions
 from aicpu_engine.limits import Limits
-from aicpu_engine.passes import tensorflow_functions
 from aicpu_engine.render.csv_rows import HEADER, csv_rows
 from tests import large_inputs as large
-from tests.onnx_models import outputs_of
+from tests.onnx_models import outputs_of, parse
 
 LISTS = {
     "list": {},
@@ -154,3 +155,25 @@ def test_a_csv_row_has_the_warnings_of_its_op_and_of_its_output():
     op["outputs"].append({"dtype": "float32", "shape": [2]})
     rows = csv_rows(size_file(json.dumps(op).encode()))
     assert [row[HEADER.index("warnings")] for row in rows] == ["ATTR_MISREAD RANGE_IGNORED", "ATTR_MISREAD"]
+
+
+@pytest.mark.parametrize(("in_place", "blocks"), [(False, 50), (True, 0)])
+def test_the_parts_of_a_fan_take_blocks_unless_they_lie_in_the_whole(in_place, blocks):
+    parts = [row for row in plan_memory(large.fan(50, in_place)).tensors if row.op_type == "Relu"]
+    assert (len(parts), sum(row.size > 0 for row in parts)) == (50, blocks)
+
+
+def test_each_view_that_is_an_output_has_room_of_its_own():
+    rows = {
+        row.name: row for row in plan_memory(large.many_results(40), precision_mode="must_keep_origin_dtype").tensors
+    }
+    outputs = [rows[f"x{n}"] for n in range(1, 21)]
+    assert {row.bytes for row in outputs} == {2 * 64 * 4}
+    assert len({row.estimated_offset for row in outputs} - {None}) == 20
+
+
+def test_the_copies_in_a_whole_are_listed_in_its_order():
+    inputs, parts = (", ".join(f"{kind}x{n}" for n in range(30)) for kind in ("float[1,64] ", ""))
+    model = parse(f"g ({inputs}) => (float[] z) {{ y = Concat<axis=1>({parts}) z = Softmax(y) }}")
+    rows = plan_memory(model.SerializeToString()).tensors
+    assert [row.name for row in rows if row.merged_into == "y"] == [f"x{n}:float16" for n in range(30)]

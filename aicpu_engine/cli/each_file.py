@@ -10,10 +10,9 @@ from aicpu_engine.cli.output import show_error
 from aicpu_engine.cli.progress import progress_bar
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.files import file_error
-from aicpu_engine.formats.folders import files_in, is_bystander
-from aicpu_engine.formats.foreign import ForeignFileError
-from aicpu_engine.formats.ge.assembly import Progress
-from aicpu_engine.formats.input_files import InputFile
+from aicpu_engine.frontends.foreign import ForeignFileError
+from aicpu_engine.frontends.input_files import InputFile
+from aicpu_engine.frontends.reading import Progress
 
 Answer = TypeVar("Answer")
 Ask = Callable[[InputFile, Progress | None], Answer]
@@ -24,18 +23,24 @@ def answers(files: tuple[str, ...], ask: Ask[Answer]) -> Iterator[Answer | Aicpu
     for file in files:
         if file == "-" or not os.path.isdir(file):
             yield _answer(file, ask)
-            continue
-        found = False
-        for path in files_in(file):
-            answer = path if isinstance(path, AicpuError) else _answer(path, ask)
-            if isinstance(answer, AicpuError) and isinstance(path, str) and is_bystander(path, answer):
-                why = answer.reason if isinstance(answer, ForeignFileError) else "it holds no graph or op"
-                show_error(f"{path}: skipped, as {why}", "note")
-            else:
-                found = True
-                yield answer
-        if not found:
-            yield AicpuError(ErrorCode.EMPTY_INPUT, "the folder holds no dump, model or descriptor", source=file)
+        else:
+            yield from _folder_answers(file, ask)
+
+
+def _folder_answers(folder: str, ask: Ask[Answer]) -> Iterator[Answer | AicpuError]:
+    from aicpu_engine.frontends.folders import files_in, is_bystander
+
+    found = False
+    for path in files_in(folder):
+        answer = path if isinstance(path, AicpuError) else _answer(path, ask)
+        if isinstance(answer, AicpuError) and isinstance(path, str) and is_bystander(path, answer):
+            why = answer.reason if isinstance(answer, ForeignFileError) else "it holds no graph or op"
+            show_error(f"{path}: skipped, as {why}", "note")
+        else:
+            found = True
+            yield answer
+    if not found:
+        yield AicpuError(ErrorCode.EMPTY_INPUT, "the folder holds no dump, model or descriptor", source=folder)
 
 
 def _answer(file: str, ask: Ask[Answer]) -> Answer | AicpuError:

@@ -5,9 +5,14 @@ from typing import Any
 import click
 
 from aicpu_engine.cli.each_file import answers
-from aicpu_engine.cli.options import gear_options, read_options, reading_options
+from aicpu_engine.cli.options import flags_for
 from aicpu_engine.cli.output import show_error, show_json, show_lines
 from aicpu_engine.errors import AicpuError
+from aicpu_engine.option_table import InfoKeywords
+from aicpu_engine.pipeline.info import info_source
+from aicpu_engine.pipeline.options import Options
+from aicpu_engine.pipeline.plan import Question
+from aicpu_engine.render.info_table import info_lines
 
 _EXAMPLES = """\b
 Examples:
@@ -17,27 +22,23 @@ Examples:
 
 Exit status: 0 shown; 1 an op was refused; 2 unreadable input or wrong usage.
 """
-_GEARS = ("dynamic_batch_size", "dynamic_image_size", "dynamic_dims")
 
 
 @click.command(epilog=_EXAMPLES)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON: one summary a line, one line a file.")
-@gear_options
-@reading_options
-def info(files: tuple[str, ...], as_json: bool, **flags: Any) -> int:
+@click.option("--explain", is_flag=True, help="List every warning, input and output.")
+@flags_for(InfoKeywords)
+def info(files: tuple[str, ...], as_json: bool, explain: bool, **flags: Any) -> int:
     """Show a model's chip, inputs, outputs, ops and memory.
 
     Each input and output comes with the bytes to allocate for it. FILE is as for `size`.
     """
-    from aicpu_engine.pipeline.info import AskedGears, info_source
-    from aicpu_engine.render.info_table import info_lines
 
-    asked = {name: flags.pop(name) for name in _GEARS}
-    options = read_options(**flags)
-    gears = AskedGears.parse(options.shapes, **asked)
+    options = Options.parse(flags)
+    question = Question.of(options)
     status = shown = 0
-    for answer in answers(files, lambda source, progress: info_source(source, options, gears, progress)):
+    for answer in answers(files, lambda source, progress: info_source(source, options, question, progress)):
         if isinstance(answer, AicpuError):
             show_error(answer.detail)
             status = 2
@@ -45,7 +46,7 @@ def info(files: tuple[str, ...], as_json: bool, **flags: Any) -> int:
         if as_json:
             show_json(answer)
         else:
-            show_lines([*[("", "")] * bool(shown), *info_lines(answer)])
+            show_lines([*[("", "")] * bool(shown), *info_lines(answer, explain)])
         shown += 1
         status = max(status, int(bool(answer.refused)))
     return status

@@ -4,9 +4,12 @@ from typing import Any
 
 import click
 
-from aicpu_engine.cli.options import installation_options
+from aicpu_engine.cli.options import flags_for
 from aicpu_engine.cli.output import show_json, show_lines
+from aicpu_engine.kernels import trace
+from aicpu_engine.option_table import InstallationKeywords
 from aicpu_engine.pipeline.options import Installation
+from aicpu_engine.render import kernel_tables
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -14,11 +17,9 @@ _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.
 @click.command(epilog="Exit status: 0 found; 1 no kernel; 2 wrong usage.")
 @click.argument("op_type", required=False)
 @_json_option
-@installation_options
+@flags_for(InstallationKeywords)
 def kernels(op_type: str | None, as_json: bool, **installed: Any) -> int:
     """Show which kernel GE finds for OP_TYPE, and every place searched. With no op, list all."""
-    from aicpu_engine.kernels import trace
-    from aicpu_engine.render import kernel_tables
 
     tree = Installation(**installed).resolver.tree
     if op_type is None:
@@ -32,11 +33,9 @@ def kernels(op_type: str | None, as_json: bool, **installed: Any) -> int:
 
 @click.command()
 @_json_option
-@installation_options
+@flags_for(InstallationKeywords)
 def vendors(as_json: bool, **installed: Any) -> None:
     """Show the vendors in the order in which GE loads them, and what is wrong."""
-    from aicpu_engine.kernels import trace
-    from aicpu_engine.render import kernel_tables
 
     found = trace.vendors(Installation(**installed).resolver.tree)
     show_json(found) if as_json else show_lines(kernel_tables.vendors_lines(found))

@@ -4,10 +4,12 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TextIO
 
 import click
 import msgspec
 
+from aicpu_engine.render.wrapping import screen_width, wrapped
 from aicpu_engine.text import printable
 
 _COLOURS = {"warning": "yellow", "error": "red"}
@@ -34,9 +36,17 @@ def drop_unwritten_output() -> None:
 
 def show_lines(lines: Iterable[tuple[str, str]]) -> None:
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    width = screen_width(sys.stdout)
     for tone, text in lines:
-        print(click.style(text, fg=_COLOURS.get(tone), bold=tone == "head") if coloured and tone else text)
+        for line in wrapped(_as_shown(text, sys.stdout) if width else text, width):
+            print(click.style(line, fg=_COLOURS.get(tone), bold=tone == "head") if coloured and tone else line)
     sys.stdout.flush()
+
+
+def _as_shown(text: str, stream: TextIO) -> str:
+    """A character that the stream cannot encode is written as an escape, which is wider."""
+    encoding = stream.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def show_json(value: object) -> None:
@@ -45,4 +55,5 @@ def show_json(value: object) -> None:
 
 
 def show_error(message: str, kind: str = "error") -> None:
-    click.echo(printable(f"aicpu-engine: {kind}: {message}"), err=True)
+    lines = wrapped(printable(f"aicpu-engine: {kind}: {message}"), screen_width(sys.stderr))
+    click.echo("\n".join(lines), err=True)

@@ -4,8 +4,9 @@ import os
 
 import click
 
-from aicpu_engine.cli.options import FILE_LIMITS, installation_options, limit_options
+from aicpu_engine.cli.options import flags_for
 from aicpu_engine.limits import variable
+from aicpu_engine.option_table import InstallationKeywords, LimitKeywords
 
 _EXAMPLES = """\b
 Examples:
@@ -26,16 +27,15 @@ Each flag is also a variable: --max-body is AICPU_ENGINE_MAX_BODY. Set AICPU_ENG
 @click.option("--log-format", metavar="text|json", help="Form of the log lines [default: text].")
 @click.option("--access-log/--no-access-log", default=None, help="Log each request [default: on].")
 @click.option("--shutdown-timeout", metavar="SECONDS", help="Time that requests get after SIGTERM [default: 30].")
-@click.option("--body-timeout", metavar="SECONDS", help="Time for each MiB of a body to arrive [default: 30].")
+@click.option("--body-timeout", metavar="SECONDS", help="Longest that a client may stall [default: 30].")
 @click.option("--job-timeout", metavar="SECONDS", help="Longest work on one request [default: 120].")
 @click.option("--max-jobs", metavar="N", help="Jobs of each size that a worker runs at once [default: 2].")
 @click.option("--max-waiting", metavar="N", help="Requests that may wait their turn [default: 128].")
-@click.option("--max-loaded", metavar="SIZE", help="Most of an upload to read, weights aside [default: 512MiB].")
-@installation_options
-@limit_options("max_body", "max_upload", *FILE_LIMITS)
+@flags_for(InstallationKeywords)
+@flags_for(LimitKeywords, is_serve=True)
 def serve(**flags: str | bool | tuple[str, ...] | None) -> None:
     """Start the HTTP service. Its API is described at /docs."""
-    from aicpu_engine.api import server
+    from aicpu_engine.api.server import serve as run_server  # FastAPI is slow to load, and --help lists every command
     from aicpu_engine.api.settings import Settings
 
     if flags["host"] or flags["port"]:  # an address given by flag wins over a socket given by variable
@@ -43,4 +43,4 @@ def serve(**flags: str | bool | tuple[str, ...] | None) -> None:
     for name, value in flags.items():
         if value not in (None, ()):
             os.environ[variable(name)] = os.pathsep.join(value) if isinstance(value, tuple) else str(value)
-    server.serve(Settings.load())
+    run_server(Settings.load())

@@ -1,6 +1,6 @@
 """Changing and copying graphs, so that producers and uses stay true."""
 
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Iterable, Mapping, MutableMapping
 
 from msgspec.structs import replace
 
@@ -48,16 +48,18 @@ def copy_nodes(nodes: list[Node], into: Graph, copies: Copies) -> tuple[list[Nod
     pending = [(nodes, into, made)]
     for originals, graph, target in pending:
         for node in originals:
-            copy = replace(node, graph=graph, inputs=[])
-            copy.outputs = [replace(tensor, producer=copy, uses=[]) for tensor in node.outputs]
-            copies.update(zip(node.outputs, copy.outputs, strict=True))
+            copy = replace(node, graph=graph, inputs=[], outputs=[])
+            for output in node.outputs:
+                copies[output] = twin = replace(output, producer=copy, uses=[])
+                copy.outputs.append(twin)
             if node.subgraphs:
                 copy.subgraphs = {key: replace(inner, nodes=[], owner=copy) for key, inner in node.subgraphs.items()}
                 for key, inner in node.subgraphs.items():
                     graphs[inner] = copy.subgraphs[key]
                     pending.append((inner.nodes, graphs[inner], graphs[inner].nodes))
             target.append(copy)
-            pairs.append((node, copy))
+            if node.inputs:
+                pairs.append((node, copy))
     for node, copy in pairs:
         for tensor in node.inputs:
             copy.add_input(tensor and copies[tensor])
@@ -76,7 +78,22 @@ def copy_model(model: Model) -> Model:
             copy.nodes, inner = copy_nodes(root.nodes, copy, copies)
             copy.outputs = [tensor and copies[tensor] for tensor in root.outputs]
             graphs |= inner
-    return replace(model, graphs=[graphs[graph] for graph in model.graphs], notes=list(model.notes), constraints=[])
+    return replace(
+        model,
+        graphs=[graphs[graph] for graph in model.graphs],
+        notes=list(model.notes),
+        findings=list(model.findings),
+    )
+
+
+def dismantle(model: Model, removed: Iterable[Node] = ()) -> None:
+    """Break the cycles in a model that is finished with, so that it is freed without the garbage collector."""
+    for node in (*model.nodes(), *removed):
+        node.inputs.clear()
+        node.outputs.clear()
+    for graph in model.graphs:
+        graph.nodes.clear()
+        graph.outputs.clear()
 
 
 def relink(model: Model) -> None:

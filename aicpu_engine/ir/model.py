@@ -9,38 +9,33 @@ import msgspec
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc, unchecked
 from aicpu_engine.dtypes import DataType
-from aicpu_engine.errors import AicpuError, KeyPath
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.ir.location import Location
 from aicpu_engine.results import Kernel, Notice, Origin, Placement
 
 if TYPE_CHECKING:
+    from aicpu_engine.findings import Finding
     from aicpu_engine.foreign_dtypes import ElementType
-    from aicpu_engine.symbolic.constraints import Constraint
+    from aicpu_engine.ir.needs import Survey
     from aicpu_engine.symbolic.descriptions import Extent
     from aicpu_engine.symbolic.values import Value
 
 GE = ""  # the domain of GE's own ops
 ONNX = "ai.onnx"
 TENSORFLOW = "tensorflow"
+PYTORCH = "torch"
+CAFFE = "caffe"
+KNOWN_AS = "::known_as"  # an input op's attr: its name in answers, which the user's limits take as well as the op's own
+JOINS_CONVOLUTION = "::joins_convolution"  # an elementwise op's attr: for its framework, ATC is known to fuse it so
 OUTPUT_PORT = "port"  # a tensor's attr while only the name of its port is known, and not its index
 ONNX_INDEX = "onnx_index"  # a tensor's attr: its place among the outputs before the omitted ones were dropped
+TRACED = "::traced"  # a tensor's attr: its `Traced`
+RUN_TIME_ARGUMENTS = "::arguments"  # a node's attr: expressions for what it reads besides its inputs. It cannot fold
 VARIABLE_ALIAS = "ref_var_src_var_name"  # a tensor's attr that names the variable whose memory it is
 SPECIAL_INPUT_SIZE, SPECIAL_OUTPUT_SIZE = "_special_input_size", "_special_output_size"  # tensors' attrs that ACL obeys
 OMITTED = TensorDesc(DataType.DT_UNDEFINED, ())  # how GE writes an optional input that is left out
 UNKNOWN = TensorDesc(DataType.DT_UNDEFINED, (-2,))
 _NO_ATTRS: Mapping[str, Any] = MappingProxyType({})
-
-
-class Location(msgspec.Struct, frozen=True, gc=False):
-    """Where an op stands in its file."""
-
-    path: KeyPath = ()  # in a JSON document
-    line: str = ""  # or in words, such as "line 12"
-    keys: Mapping[str, str] | None = None  # the file's own names for a descriptor's keys
-
-    def locate(self, error: AicpuError) -> AicpuError:
-        """Place an error about the op in its file."""
-        path = tuple(self.keys.get(key, key) if self.keys and isinstance(key, str) else key for key in error.path)
-        return AicpuError(error.code, error.reason, self.path + path, error.source).within(self.line)
 
 
 class Declared(NamedTuple):
@@ -56,7 +51,22 @@ class Traced(NamedTuple):
 
     dims: tuple[int | str, ...]
     element: str = ""  # of a scalar that is itself a symbol
-    value: "Value | None" = None  # set once the trace is known to hold for the inputs
+
+
+class Guard(NamedTuple):
+    """What a tracer assumed: one expression of symbols equals another, or else is at least that."""
+
+    first: str
+    second: str
+    is_equality: bool
+    text: str  # for a message
+
+
+class SymbolFacts(NamedTuple):
+    """What a file says of its symbols, where it declares every tensor's dims as expressions of them."""
+
+    ranges: Mapping[str, tuple[float, float]]  # an end with no limit is infinite
+    guards: tuple[Guard, ...] = ()
 
 
 class Gap(NamedTuple):
@@ -91,6 +101,16 @@ class Recorded(msgspec.Struct, frozen=True, gc=False):
     input_size: int = 0  # of its first input; for a Data op, the bytes that ACL asks of the caller
 
 
+class Flaws(msgspec.Struct, frozen=True, gc=False):
+    """Where the file's word on an op is incomplete or does not hold. Nearly every op has none."""
+
+    lacks_outputs: bool = False  # the file does not say how many it has
+    is_stale: bool = False  # the user's limits have changed what it reads, so its stated shapes no longer hold
+    is_uninferred: bool = False  # it was saved before shape inference
+    is_unnamed: bool = False  # so its name is one that we made up
+    missing: str = ""  # says which input, subgraph or function it names and the file lacks
+
+
 class Resolution(msgspec.Struct, frozen=True, gc=False):
     """What lowering an op and choosing its kernel found."""
 
@@ -103,20 +123,23 @@ class Resolution(msgspec.Struct, frozen=True, gc=False):
     extents: "tuple[Extent | None, ...]" = ()  # for each output that was inferred from a descriptor
 
 
-class Use(NamedTuple):
+class Use(msgspec.Struct, frozen=True):
     node: "Node"
     port: int
 
 
 class Tensor(msgspec.Struct, eq=False):
-    """One output of a node. `desc` is what the file states, until a pass describes the inferred `value` there."""
+    """One output of a node.
+
+    The file gives `desc` (GE) or `declared` (a framework). Inference finds `value`, and writes it to `desc`, with
+    what a descriptor cannot hold in `extent`.
+    """
 
     producer: "Node"
     index: int
     desc: TensorDesc = UNKNOWN
     name: str = ""  # a framework's model names its tensors; GE names only ports
     declared: Declared | None = None
-    traced: Traced | None = None
     attrs: Mapping[str, Any] = _NO_ATTRS
     recorded_size: int = 0
     recorded_offset: int | None = None
@@ -144,17 +167,11 @@ class Node(msgspec.Struct, eq=False):
     input_attrs: tuple[Mapping[str, Any], ...] = ()
     subgraphs: Mapping[str, "Graph"] = _NO_ATTRS
     mapped_from: "Node | None" = None  # the framework's node, with its domain and attrs, that this one stands for
-    origin: Origin | None = None  # the framework's type, if the node itself was given GE's
-    function: object = None  # a key of `Model.functions`, if the node calls one
     is_implicit: bool = False  # an ONNX input or weight: it takes memory, but the model does not count it as an op
-    lacks_outputs: bool = False  # the file does not say how many it has
-    is_stale: bool = False  # the user's limits have changed what it reads, so its stated shapes no longer hold
-    is_uninferred: bool = False  # it was saved before shape inference
-    is_inferred_by_plugin: bool = False
+    flaws: Flaws = Flaws()
     location: Location = Location()
     recorded: Recorded = Recorded()
     notes: tuple[Notice, ...] = ()
-    missing: str = ""  # says which input, subgraph or function it names and the file lacks
     error: AicpuError | None = None  # why it cannot be sized
     resolution: Resolution | None = None
     placement: Placement | None = None  # set only if the user names a chip
@@ -163,11 +180,38 @@ class Node(msgspec.Struct, eq=False):
         return f"<Node {self.type} {self.name}>"
 
     @property
+    def lacks_outputs(self) -> bool:
+        return self.flaws.lacks_outputs
+
+    @property
+    def is_stale(self) -> bool:
+        return self.flaws.is_stale
+
+    @property
+    def origin(self) -> Origin | None:
+        """The framework's op that this one stands for."""
+        return self.resolution.origin if self.resolution else None
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether a control edge leaves it, or the framework's op that it stands for."""
+        return (self.mapped_from or self).name in self.graph.awaited
+
+    @property
+    def is_leaf(self) -> bool:
+        """Whether no edge leaves it. A control edge counts."""
+        return not any(tensor.uses for tensor in self.outputs) and not self.is_awaited
+
+    @property
     def op(self) -> OpDesc:
         """The node as a descriptor."""
-        outputs = None if self.lacks_outputs else tuple([tensor.desc for tensor in self.outputs])
+        outputs = None if self.flaws.lacks_outputs else tuple([tensor.desc for tensor in self.outputs])
         op: OpDesc = unchecked(OpDesc, self.type, self.name, self.input_descs, outputs, self.attrs)
         return op
+
+    def mark(self, **flaws: bool | str) -> None:
+        """Change some of its `Flaws`."""
+        self.flaws = msgspec.structs.replace(self.flaws, **flaws)
 
     def add_input(self, tensor: Tensor | None) -> None:
         if tensor is not None:
@@ -193,6 +237,7 @@ class Graph(msgspec.Struct, eq=False):
     outputs: list[Tensor | None] = []  # None for one that nothing makes
     owner: Node | None = None
     is_owner_guessed: bool = False
+    awaited: set[str] = set()  # the names of its ops that others wait for, along edges that carry no tensor
 
     def __repr__(self) -> str:
         return f"<Graph {self.name}>"
@@ -216,13 +261,22 @@ class Model(msgspec.Struct, eq=False):
     parts: tuple[Mapping[str, Any], ...] = ()  # the attrs of each model in the file, such as `memory_size`
     functions: Mapping[object, Function] = {}
     gaps: tuple[Gap, ...] = ()
-    constraints: "list[Constraint]" = []  # what the ops require of the inputs' dims
+    survey: "Survey | None" = None  # for `--fit`: what the ops need of the inputs' dims
+    unconfirmed: frozenset[Node] = frozenset()  # for `--explain`: no run has confirmed the rules that shaped them
+    findings: "list[Finding]" = []  # why ATC would refuse the options that it was prepared with
     duplicates: int = 0  # ops left out because their subgraph is stored twice
     is_connected: bool = True  # false for a list of descriptors
     states_shapes: bool = True  # GE's files give every tensor a descriptor; a framework's models need inference
     is_placed: bool = False  # the file says which ops run on AICPU
     is_compiled: bool = False  # GE had chosen engines or assigned memory when it wrote the file
+    states_totals: bool = False  # the file always gives its memory totals, so a total of 0 is a real 0
+    omits_workspaces: bool = False  # the file leaves out the ops' workspaces
+    symbols: SymbolFacts | None = None  # if it has these, its shapes are evaluated and not inferred
 
     def nodes(self) -> Iterator[Node]:
         """Return every node in file order, one graph after another."""
         return chain.from_iterable(graph.nodes for graph in self.graphs)
+
+    def tensors(self) -> list[Tensor]:
+        """Return the outputs of every node, in the same order."""
+        return [tensor for node in self.nodes() for tensor in node.outputs]

@@ -18,9 +18,13 @@ def in_order(graph: Graph, is_not_awaited: Skipped | None = None) -> list[Node]:
         if first in seen:
             continue
         seen.add(first)
-        if not first.subgraphs and _are_made(first.inputs, seen):  # as in most files
-            order.append(first)
-            continue
+        for tensor in first.inputs:
+            if tensor and tensor.producer not in seen:
+                break
+        else:
+            if not first.subgraphs:  # as in most files, it can run where it stands
+                order.append(first)
+                continue
         stack = [(first, _reads(first))]
         while stack:
             for tensor in stack[-1][1]:
@@ -51,13 +55,6 @@ def walk(model: Model, is_not_awaited: Skipped | None = None) -> Iterator[Node]:
             else:
                 if owner := stack.pop()[0]:
                     yield owner
-
-
-def _are_made(tensors: list[Tensor | None], seen: set[Node]) -> bool:
-    for tensor in tensors:  # noqa: SIM110 (a generator takes three times as long)
-        if tensor and tensor.producer not in seen:
-            return False
-    return True
 
 
 def _reads(node: Node) -> Iterator[Tensor | None]:

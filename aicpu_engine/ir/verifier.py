@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from aicpu_engine.ir.model import Graph, Model, Node
+from aicpu_engine.ir.model import Graph, Model, Node, Use
 
 
 def faults_of(model: Model) -> Iterator[str]:
@@ -24,7 +24,7 @@ def faults_of(model: Model) -> Iterator[str]:
                 if inner.owner is not node or inner not in graphs:
                     yield f"The subgraph {inner} of {node} has another owner, or is not in the model."
             for port, source in enumerate(node.inputs):
-                if source and (node, port) not in uses:
+                if source and Use(node, port) not in uses:
                     yield f"Input {port} of {node} is not among the uses of {source}."
                 if source and (source.producer not in nodes or not _encloses(source.producer.graph, graph)):
                     yield f"Input {port} of {node} is made by no node that it can see."
@@ -37,9 +37,9 @@ def _output_faults(node: Node, nodes: set[Node]) -> Iterator[str]:
     for index, tensor in enumerate(node.outputs):
         if tensor.producer is not node or tensor.index != index:
             yield f"Output {index} of {node} names another producer or index."
-        for user, port in tensor.uses:
-            if user not in nodes or user.inputs[port : port + 1] != [tensor]:
-                yield f"{tensor} lists a use by {user}, which does not read it."
+        for use in tensor.uses:
+            if use.node not in nodes or use.node.inputs[use.port : use.port + 1] != [tensor]:
+                yield f"{tensor} lists a use by {use.node}, which does not read it."
 
 
 def _encloses(outer: Graph, graph: Graph) -> bool:

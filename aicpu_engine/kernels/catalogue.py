@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from aicpu_engine.arguments import conformed
 from aicpu_engine.dtypes import DataType, find_dtype
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.files import FilePath, read_bytes
@@ -43,7 +44,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
 
 def read_catalogue(path: FilePath) -> dict[str, Entry]:
     """Read a catalogue's JSON or an op `.ini`, in any encoding, into its entries by op type. Raises AicpuError."""
-    text = decode_text(read_bytes(path), errors="replace")
+    text = decode_text(read_bytes(conformed(path, FilePath | bytes, "path")), errors="replace")
     try:
         return parse_json(text.encode()) if text.lstrip().startswith("{") else _entries(parse_ini(text))
     except AicpuError as error:

@@ -8,6 +8,7 @@ from aicpu_engine.errors import AicpuError
 from aicpu_engine.files import read_bytes
 from aicpu_engine.results import Notice
 from aicpu_engine.text import quoted
+from aicpu_engine.warning_codes import WarningCode
 
 CUSTOM, AICPU, TF, HOST = "CUSTAICPUKernel", "AICPUKernel", "TFKernel", "HOSTCPUKernel"
 # Cheapest first, with the libs that CANN ships for each, best first.
@@ -35,7 +36,9 @@ def read_init_conf(path: str, problems: list[Notice]) -> Engines:
     """Where GE would fail to start, say so and go on with what CANN ships."""
 
     def fails(cause: str) -> None:
-        problems.append(Notice("GE_FAILS", None, f"{cause}, so GE fails to start. Restore the file from CANN."))
+        problems.append(
+            Notice(WarningCode.GE_FAILS, None, f"{cause}, so GE fails to start. Restore the file from CANN.")
+        )
 
     try:
         text = read_bytes(path).decode("utf-8-sig", "replace")

@@ -5,6 +5,7 @@ import re
 import warnings
 from typing import NamedTuple
 
+from aicpu_engine.arguments import conformed
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.files import FilePath, read_bytes
 from aicpu_engine.text import decode_text, printable, quoted
@@ -31,7 +32,8 @@ def read_load_priority(path: FilePath, *, verbatim: bool = False) -> list[str]:
     else. With `verbatim` it is what GE's ReadConfigFile returns, stray blanks included.
     Raises AicpuError if the file is missing or unreadable, or the setting has no `=`.
     """
-    data = read_bytes(path)
+    data = read_bytes(conformed(path, FilePath | bytes, "path"))
+    verbatim = conformed(verbatim, bool, "verbatim")
     reading = as_ge_reads(data) if verbatim else as_meant(data)
     if reading.vendors is None:
         reason = f'no "=" on the line; write {_KEY}=vendor_a,vendor_b'

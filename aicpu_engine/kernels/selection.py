@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from aicpu_engine.descriptors import OpDesc, TensorDesc
+from aicpu_engine.descriptors import OpDesc
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.kernels.catalogue import Entry, Port
 from aicpu_engine.kernels.catalogue_files import CatalogueFile
@@ -44,19 +44,16 @@ class Candidate:
             return self._trans_data(op)
         if op.type == "StridedSliceGrad" and self.kernel.lib == TF and len({t.dtype for t in op.inputs[1:4]}) > 1:
             return "inputs 1, 2 and 3 must share a dtype"
-        return self._check("input", op.inputs, self._inputs, named) or self._check(
-            "output", op.outputs or (), self._outputs, named
-        )
-
-    def _check(self, side: str, tensors: Sequence[TensorDesc], ports: dict[int, str | None], named: bool) -> str | None:
-        index = 0
-        for tensor in tensors:
-            if tensor.dtype is _OMITTED and side == "input":
-                continue  # GE's quirk: each later input takes the name of an earlier one
-            name = (named and tensors[index].name) or ports.get(index)
-            if name in self._by_name and tensor.dtype not in self._by_name[name]:
-                return f"{side} {index} ({name}) is {tensor.dtype}, but it takes {dtypes_text(self._by_name[name])}"
-            index += 1
+        by_name = self._by_name
+        for side, tensors, ports in (("input", op.inputs, self._inputs), ("output", op.outputs or (), self._outputs)):
+            index = 0
+            for tensor in tensors:
+                if (dtype := tensor.dtype) is _OMITTED and side == "input":
+                    continue  # GE's quirk: each later input takes the name of an earlier one
+                name = (named and tensors[index].name) or ports.get(index)
+                if name in by_name and dtype not in by_name[name]:
+                    return f"{side} {index} ({name}) is {dtype}, but it takes {dtypes_text(by_name[name])}"
+                index += 1
         return None
 
     def _trans_data(self, op: OpDesc) -> str | None:

@@ -11,70 +11,109 @@ from aicpu_engine.kernels.engines import CUSTOM
 from aicpu_engine.kernels.tree import OPP_PATH, OppTree
 from aicpu_engine.results import Kernel, Notice, Record
 from aicpu_engine.text import printable, suggestion
+from aicpu_engine.warning_codes import WarningCode
 
 AI_CORE_FIRST = "GE asks AI Core first, so this is the kernel if the op runs on AICPU."
-NO_TREE = Notice("NO_CATALOGUE", None, f"There is no OPP tree to search. Give --opp-path, or set {OPP_PATH}.")
+NO_TREE = Notice(WarningCode.NO_CATALOGUE, None, f"There is no OPP tree to search. Give --opp-path, or set {OPP_PATH}.")
 
 
 class PortTypes(Record):
+    """The dtypes that a catalogue entry takes at one port."""
+
     key: str
+    """The port's key in the catalogue, such as input0."""
     name: str | None
+    """The port's name, if the entry gives one."""
     dtypes: list[DataType]
+    """The dtypes that the entry lists for it."""
 
 
 class Searched(Record):
-    """One place. A `fallback` is used if every earlier engine refuses the op's dtypes; a `shadowed` entry never is."""
+    """One place in the search for a kernel."""
 
     lib: str
+    """The kernel library that the catalogue belongs to."""
     vendor: str | None
+    """The vendor whose catalogue it is; null if it is no vendor's."""
     file: str
+    """The catalogue's path."""
     outcome: Literal["winner", "fallback", "shadowed", "not_loaded", "miss"]
+    """A `fallback` is used if every earlier engine refuses the op's dtypes; a `shadowed` entry never is."""
     reason: str
+    """Why the search had this outcome here."""
     shape_type: int | None = None
+    """The entry's `subTypeOfInferShape`, if the catalogue defines the op."""
     ports: list[PortTypes] | None = None
+    """The entry's inputs and outputs, if the catalogue defines the op."""
 
 
 class Trace(Record):
-    """The search for one op type. `kernel` is the winner, or null."""
+    """The search for one op type's kernel."""
 
     op_type: str
+    """The type that was searched for."""
     kernel: Kernel | None
+    """The kernel that wins; null if no catalogue that GE loads takes the op."""
     shadowed: list[Kernel]
+    """The kernels that an earlier one on the same engine hides."""
     searched: list[Searched]
+    """Every place, in the order in which GE searches."""
     note: str
+    """How to read the answer, given that GE asks AI Core first."""
     warnings: list[Notice]
+    """What is wrong with the OPP tree, or with the op's entries."""
 
 
 class Listed(Record):
+    """An op type in the catalogues."""
+
     op_type: str
+    """The op's type."""
     kernels: list[Kernel]
+    """Its kernel on each engine, in the order tried."""
 
 
 class Listing(Record):
-    """Every op type, with its kernel on each engine in the order tried."""
+    """Every op type in the catalogues that GE loads."""
 
     ops: list[Listed]
+    """The op types, sorted, each with its kernels."""
     note: str
+    """How to read the answer, given that GE asks AI Core first."""
     warnings: list[Notice]
+    """What is wrong with the OPP tree."""
 
 
 class Catalogue(Record):
+    """A file that lists kernels."""
+
     lib: str
+    """The kernel library that it belongs to."""
     vendor: str | None
+    """The vendor whose file it is; null if it is no vendor's."""
     file: str
+    """The file's path."""
     status: Status
+    """`loaded` if GE uses the file, and else the kind of cause for which it does not."""
     reason: str
+    """The cause of that status in words, if there is one to give."""
     ops: int
+    """How many op types the file defines."""
 
 
 class Vendors(Record):
-    """`load_order` names the vendors that GE does load, highest priority first."""
+    """The vendors and the catalogues of an OPP tree."""
 
     opp_path: str | None
+    """The tree's folder; null if there is none."""
     init_conf: str | None
+    """The `init.conf` that gives each engine its libraries; null if CANN's defaults are assumed."""
     load_order: list[str]
+    """The vendors that GE does load, highest priority first."""
     catalogues: list[Catalogue]
+    """Every catalogue, loaded or not, in the order in which GE searches."""
     warnings: list[Notice]
+    """What is wrong with the tree."""
 
 
 def _problems(tree: OppTree) -> list[Notice]:
@@ -82,7 +121,9 @@ def _problems(tree: OppTree) -> list[Notice]:
 
 
 def _typos(place: CatalogueFile, entries: Iterable[tuple[str, Entry]]) -> list[Notice]:
-    return [Notice("CATALOGUE_TYPO", None, f"{place.file}: {op}: {typo}") for op, e in entries for typo in e.typos]
+    return [
+        Notice(WarningCode.CATALOGUE_TYPO, None, f"{place.file}: {op}: {typo}") for op, e in entries for typo in e.typos
+    ]
 
 
 def _ports(ports: Iterable[Port]) -> list[PortTypes]:
@@ -91,7 +132,7 @@ def _ports(ports: Iterable[Port]) -> list[PortTypes]:
 
 def _with_holders(problem: Notice, tree: OppTree, op_type: str) -> Notice:
     """A missing vendor's warning lists only the first ops of the folders beside it, which may leave this one out."""
-    if problem.code != "VENDOR_MISSING" or op_type in re.findall(r"\w+", problem.message):
+    if problem.code != WarningCode.VENDOR_MISSING or op_type in re.findall(r"\w+", problem.message):
         return problem
     return Notice(problem.code, None, problem.message + tree.unloaded_holders(op_type))
 

@@ -12,9 +12,10 @@ from aicpu_engine.kernels.selection import Candidate
 from aicpu_engine.kernels.vendors import CUSTOM_PATH, custom_places
 from aicpu_engine.results import Notice
 from aicpu_engine.text import printable, quoted
+from aicpu_engine.warning_codes import WarningCode
 
 OPP_PATH = "ASCEND_OPP_PATH"
-_BUILT_IN = {
+CATALOGUES = {
     AICPU: "aicpu/aicpu_kernel/config/aicpu_kernel.json",
     TF: "aicpu/tf_kernel/config/tf_kernel.json",
     HOST: "aicpu/aicpu_kernel/config/host_cpu_kernel.json",
@@ -48,6 +49,12 @@ class OppTree:
                 if not found or found[-1].kernel.engine != engine:
                     found.append(Candidate(engine, place, entry, self.engines.packs_cpu_kernels))
 
+    @property
+    def libs_found(self) -> set[str]:
+        """The libs for which the tree has a catalogue of CANN's, be it broken."""
+        files = tuple(CATALOGUES.values())
+        return {place.lib for place in self.places if place.status != "missing" and place.file.endswith(files)}
+
     def unloaded_holders(self, op_type: str) -> str:
         """Return a sentence on each vendor that defines the op but is not loaded, with a space before it."""
         return "".join(
@@ -73,26 +80,26 @@ def _given(file: str, problems: list[Notice]) -> list[CatalogueFile]:
         lib = entry.lib if entry.lib in ENGINE_OF else CUSTOM
         if entry.lib not in ("", lib):
             message = f"{file}: {op_type} names the unknown lib {quoted(entry.lib)}, and is taken for {CUSTOM}."
-            problems.append(Notice("CATALOGUE_TYPO", None, message))
+            problems.append(Notice(WarningCode.CATALOGUE_TYPO, None, message))
         places.setdefault(lib, CatalogueFile(lib, None, printable(file), "loaded")).entries[op_type] = entry
     return list(places.values())
 
 
 def _built_in(opp_path: str, problems: list[Notice]) -> list[CatalogueFile]:
     places = []
-    for lib, file in _BUILT_IN.items():
+    for lib, file in CATALOGUES.items():
         new, old = (os.path.join(opp_path, stem, file) for stem in ("built-in/op_impl", "op_impl/built-in"))
         place = read_place(lib, None, old if os.path.exists(old) and not os.path.exists(new) else new)
         places.append(place)
         if place.status == "invalid_field":
             message = f"{place.file}: {place.cause}, so GE fails to start. Restore the file from CANN."
-            problems.append(Notice("GE_FAILS", None, message))
+            problems.append(Notice(WarningCode.GE_FAILS, None, message))
         elif place.status not in ("loaded", "missing"):
             message = f"{place.file}: {place.cause}. GE goes on with no op in {lib}. Restore the file from CANN."
-            problems.append(Notice("CATALOGUE_SKIPPED", None, message))
+            problems.append(Notice(WarningCode.CATALOGUE_SKIPPED, None, message))
     if all(place.status == "missing" for place in places):
         message = f"{opp_path} holds no built-in AICPU catalogue. CANN's are in the toolkit's opp folder."
-        problems.append(Notice("NO_CATALOGUE", None, message))
+        problems.append(Notice(WarningCode.NO_CATALOGUE, None, message))
     return places
 
 

@@ -10,6 +10,7 @@ from aicpu_engine.kernels.engines import CUSTOM
 from aicpu_engine.kernels.load_priority import UNDECODABLE, as_ge_reads, as_meant, misreading
 from aicpu_engine.results import Notice
 from aicpu_engine.text import quoted, suggestion
+from aicpu_engine.warning_codes import WarningCode
 
 CUSTOM_PATH = "ASCEND_CUSTOM_OPP_PATH"
 _IN_VENDOR = "op_impl/cpu/config/cust_aicpu_kernel.json"
@@ -22,7 +23,9 @@ def custom_places(opp_path: str | None, custom_path: str | None, problems: list[
     """Return every custom catalogue. The first that is loaded and defines an op wins."""
     folders = [folder for folder in (custom_path or "").split(":") if folder]
     if custom_path is not None and not folders:
-        problems.append(Notice("GE_FAILS", None, f"{CUSTOM_PATH} names no folder, so GE fails to start. Unset it."))
+        problems.append(
+            Notice(WarningCode.GE_FAILS, None, f"{CUSTOM_PATH} names no folder, so GE fails to start. Unset it.")
+        )
     places = [
         _vendor(os.path.basename(os.path.abspath(path)), path, CUSTOM_PATH, folders, problems) for path in folders
     ]
@@ -59,7 +62,7 @@ def _load_priority(vendors: str, problems: list[Notice]) -> tuple[list[str], lis
                 f"{error.detail}. GE takes it for missing and loads no vendor from it. Make it a file that the "
                 "compiling user can read, as with chmod a+r."
             )
-            problems.append(Notice("CONFIG_UNREADABLE", None, message))
+            problems.append(Notice(WarningCode.CONFIG_UNREADABLE, None, message))
             return [], None
         return [], []
     listed, meant = as_ge_reads(data), as_meant(data)
@@ -67,7 +70,7 @@ def _load_priority(vendors: str, problems: list[Notice]) -> tuple[list[str], lis
     if difference is None and listed.vendors is None:
         difference = f'line {listed.line}: with no "=" GE loads no vendor. Write load_priority=vendor_a,vendor_b.'
     if difference:
-        problems.append(Notice("PRIORITY_MISREAD", None, f"{path}: {difference}"))
+        problems.append(Notice(WarningCode.PRIORITY_MISREAD, None, f"{path}: {difference}"))
     return list(dict.fromkeys(listed.vendors or [])), meant.vendors or []
 
 
@@ -76,19 +79,21 @@ def _vendor(name: str, folder: str, source: str, known: list[str], problems: lis
     if not os.path.isdir(folder):
         near = suggestion(name, _folders(os.path.dirname(folder))) or "."
         message = f"{source} lists {quoted(name)}, but there is no folder {folder}. Install it or remove the name{near}"
-        problems.append(Notice("VENDOR_MISSING", None, message + _siblings_with_ops(folder, known)))
+        problems.append(Notice(WarningCode.VENDOR_MISSING, None, message + _siblings_with_ops(folder, known)))
         place.cause = f"there is no folder {quoted(name)}"
     elif place.status == "missing":
         place.cause = "the vendor has no AICPU catalogue"
         if any(os.path.exists(os.path.join(folder, name)) for name in ("vendors", "config.ini")):
             fix = f"{source} must name the vendor's own folder, inside vendors/."
-            problems.append(Notice("VENDOR_MISSING", None, f"{folder} holds no {_IN_VENDOR}. {fix}"))
+            problems.append(Notice(WarningCode.VENDOR_MISSING, None, f"{folder} holds no {_IN_VENDOR}. {fix}"))
         elif glob(f"{escape(folder)}/op_impl/cpu/**/*.ini", recursive=True):
             fix = "Build the package to make the JSON; --catalogue FILE previews an .ini."
-            problems.append(Notice("VENDOR_MISSING", None, f"{place.file} is missing, and GE reads no .ini. {fix}"))
+            problems.append(
+                Notice(WarningCode.VENDOR_MISSING, None, f"{place.file} is missing, and GE reads no .ini. {fix}")
+            )
     elif place.status in ("unreadable", "invalid_field"):
         message = f"{place.file}: {place.cause}. GE skips the whole file, so {quoted(name)} has no ops. Correct it."
-        problems.append(Notice("CATALOGUE_SKIPPED", None, message))
+        problems.append(Notice(WarningCode.CATALOGUE_SKIPPED, None, message))
     return place
 
 
@@ -130,7 +135,7 @@ def _unlisted(vendors: str, known: list[str], meant: list[str], problems: list[N
         if name not in meant:
             fix = f"Write load_priority={','.join(wanted)} in {vendors}/config.ini."
             message = f"The vendor {quoted(name)} is installed but not listed, so GE never reads it. {fix}"
-            problems.append(Notice("VENDOR_UNLISTED", None, message))
+            problems.append(Notice(WarningCode.VENDOR_UNLISTED, None, message))
     return places
 
 
@@ -162,4 +167,4 @@ def _drop_after_invalid_json(places: list[CatalogueFile], problems: list[Notice]
         f" and every later vendor: {', '.join(quoted(place.vendor or place.file) for place in lost)}" if lost else ""
     )
     message = f"{culprit.file}: {culprit.cause}. GE silently drops this catalogue{later}. Correct the file."
-    problems.append(Notice("VENDORS_DROPPED", None, message))
+    problems.append(Notice(WarningCode.VENDORS_DROPPED, None, message))

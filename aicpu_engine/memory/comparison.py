@@ -9,53 +9,74 @@ from msgspec.structs import asdict
 
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.limits import parse_size
+from aicpu_engine.memory.engine_moves import AicpuVerdict, engine_doubts, judge_moves, only_on_aicpu_in
+from aicpu_engine.memory.engine_moves import MovedOp as MovedOp
+from aicpu_engine.memory.overflow import capped, overflows
 from aicpu_engine.memory.records import Footprint
-from aicpu_engine.memory.saved_plan import SavedPlan
+from aicpu_engine.memory.saved_plan import SavedPlan, tensor_warnings
 from aicpu_engine.results import Notice, Record
-from aicpu_engine.text import counted, plain_forms, quoted
+from aicpu_engine.text import counted, plain_forms, printable, quoted
+from aicpu_engine.warning_codes import WarningCode
+
+SIDE_PREFIXES = ("In the earlier model: ", "In the later model: ", "In both models: ")  # of a side's own warnings
 
 _MAX_TENSORS = 20
+_MAKER_OF_VERSION_1 = "0.1.0"  # the only release that wrote it
 
 
 class TensorChange(Record):
-    """A size is 0 where the tensor is absent, and null where it has no bound."""
+    """A tensor whose block differs between two plans."""
 
     name: str
+    """The tensor's name, by which the plans are matched."""
     before: int | None
+    """Its bytes in the earlier plan; 0 if it is absent, and null if it has no bound."""
     after: int | None
+    """Its bytes in the later plan; 0 if it is absent, and null if it has no bound."""
     growth: int | None
-
-
-class MovedOp(Record):
-    """An op that is on AICPU in only one plan. Unless `in_both`, the other plan has no op of its name."""
-
-    name: str
-    type: str
-    in_both: bool
-    reason: str | None = None
+    """`after` less `before`; null if either is."""
 
 
 class GrowthVerdict(Record):
-    """`bytes` is the growth allowed."""
+    """Whether the growth is within `max_growth`."""
 
     bytes: int
+    """The growth allowed, in bytes."""
     fits: bool
+    """Whether the growth is within it. False also if the later model loses a bound or has a refused op."""
 
 
 class Diff(Record):
-    """`growth` is the change of the total. `tensors` holds those of the `changed` tensors that changed most."""
+    """What changed between two plans."""
 
     before: Footprint
+    """The earlier footprint."""
     after: Footprint
+    """The later footprint."""
     growth: int
-    at_least: list[Literal["before", "after"]]  # the sides whose total leaves something out
-    refused: int  # ops of the later plan
+    """The change of the footprint's total, in bytes."""
+    at_least: list[Literal["before", "after"]]
+    """The sides whose total leaves something out."""
+    refused: int
+    """How many ops of the later plan were refused."""
     changed: int
+    """How many tensors changed."""
     tensors: list[TensorChange]
+    """The tensors that changed most. Those that lost their bound come first."""
     to_aicpu: list[MovedOp]
+    """The ops that are on AICPU in the later plan only."""
     from_aicpu: list[MovedOp]
+    """The ops that are on AICPU in the earlier plan only."""
     warnings: list[Notice]
+    """What makes a side or the comparison doubtful."""
     max_growth: GrowthVerdict | None = None
+    """The verdict, if a limit on the growth was given."""
+    no_new_aicpu: AicpuVerdict | None = None
+    """The verdict on new ops on AICPU, if it was asked for."""
+    engine_doubts: tuple[str, ...] = ()
+    """Why an op may have moved that neither list has. Absent if none can have."""
+    inherited: tuple[str, ...] = ()
+    """The flags that a model took from the plan on the other side."""
 
 
 class GrowthLimit(NamedTuple):
@@ -65,11 +86,14 @@ class GrowthLimit(NamedTuple):
     share: Fraction = Fraction(0)
 
     @classmethod
-    def parse(cls, value: int | str | None) -> "GrowthLimit | None":
+    def parse(cls, value: float | str | None) -> "GrowthLimit | None":
         if value is None:
             return None
         if percent := re.fullmatch(r"\s*([0-9]{1,20}(?:\.[0-9]{1,20})?)\s*%\s*", plain_forms(str(value))):
             return cls(share=Fraction(percent[1]) / 100)
+        if isinstance(value, float) and 0 < value < 1:
+            reason = f'{value} is less than a byte; write a share as "{value:.0%}"'
+            raise AicpuError(ErrorCode.INVALID_OPTION, reason, source="--max-growth")
         try:
             return cls(size=parse_size(str(value)))
         except AicpuError:
@@ -77,7 +101,7 @@ class GrowthLimit(NamedTuple):
             raise AicpuError(ErrorCode.INVALID_OPTION, reason, source="--max-growth") from None
 
 
-def compare(before: SavedPlan, after: SavedPlan, limit: GrowthLimit | None) -> Diff:
+def compare(before: SavedPlan, after: SavedPlan, limit: GrowthLimit | None, no_new_aicpu: bool = False) -> Diff:
     changes = _tensor_changes(before, after)
     sides: dict[Literal["before", "after"], SavedPlan] = {"before": before, "after": after}
     diff = Diff(
@@ -88,14 +112,19 @@ def compare(before: SavedPlan, after: SavedPlan, limit: GrowthLimit | None) -> D
         refused=after.refused,
         changed=len(changes),
         tensors=changes[:_MAX_TENSORS],
-        to_aicpu=_only_in(after, before),
-        from_aicpu=_only_in(before, after),
+        to_aicpu=only_on_aicpu_in(after, before),
+        from_aicpu=only_on_aicpu_in(before, after),
         warnings=[*_gaps(before, "earlier"), *_gaps(after, "later"), *_mismatches(before, after)],
+        engine_doubts=tuple(engine_doubts(before, after)),
     )
+    diff.warnings += _carried(before, after)
+    if no_new_aicpu:
+        diff.no_new_aicpu = judge_moves(before, after)
+        diff.warnings += [Notice(WarningCode.NOT_PLACED, None, doubt) for doubt in diff.engine_doubts]
     if limit is not None:
-        allowed = limit.size + int(limit.share * before.footprint.total)
+        allowed = capped(limit.size + int(limit.share * before.footprint.total))
         is_known = not (diff.at_least == ["after"] or diff.refused or _leaves_out_more(before, after))
-        diff.max_growth = GrowthVerdict(allowed, diff.growth <= allowed and is_known)
+        diff.max_growth = GrowthVerdict(allowed, diff.growth <= allowed and is_known and not overflows(after.warnings))
     return diff
 
 
@@ -120,28 +149,44 @@ def _sizes(plan: SavedPlan) -> dict[str, int | None]:
     return {**{tensor.name: tensor.size for tensor in plan.tensors}, **dict.fromkeys(plan.unbounded)}
 
 
-def _only_in(plan: SavedPlan, other: SavedPlan) -> list[MovedOp]:
-    on_aicpu, names = {op.name for op in other.aicpu_ops}, set(other.ops)
-    return [MovedOp(op.name, op.type, op.name in names, op.reason) for op in plan.aicpu_ops if op.name not in on_aicpu]
+def _carried(before: SavedPlan, after: SavedPlan) -> Iterator[Notice]:
+    """Yield the warnings of both plans. One that both have stands once."""
+    earlier, later = (
+        dict.fromkeys((note.code, note.message) for note in (*tensor_warnings(plan.tensors), *plan.warnings))
+        for plan in (before, after)
+    )
+    in_earlier, in_later, in_both = SIDE_PREFIXES
+    for code, message in earlier | later:
+        prefix = in_later if (code, message) not in earlier else in_both if (code, message) in later else in_earlier
+        yield Notice(code, None, printable(prefix + message))
 
 
 def _gaps(plan: SavedPlan, side: str) -> Iterator[Notice]:
-    if plan.unbounded:
-        cause = f"it leaves out {counted(len(plan.unbounded), 'tensor')} with no bound"
+    if overflows(plan.warnings):
+        code, cause = WarningCode.TOTAL_OVERFLOW, "its sizes add up to more than int64 holds"
+    elif plan.unbounded:
+        code, cause = WarningCode.UNBOUNDED, f"it leaves out {counted(len(plan.unbounded), 'tensor')} with no bound"
     else:
-        cause = "its graph is damaged"
+        code, cause = WarningCode.DAMAGED_GRAPH, "its graph is damaged"
     if plan.at_least:
-        message = f"The {side} total is too low, as {cause}. `aicpu-engine memory` on that model says why."
-        yield Notice("UNBOUNDED" if plan.unbounded else "DAMAGED_GRAPH", None, message)
+        message = f"The {side} total is too low, as {cause}."
+        yield Notice(code, None, message)
     if plan.refused:
-        message = f"The {side} model has {counted(plan.refused, 'refused op')}. `aicpu-engine memory` on it says why."
-        yield Notice("OPS_REFUSED", None, message)
+        message = f"The {side} model has {counted(plan.refused, 'refused op')}."
+        yield Notice(WarningCode.OPS_REFUSED, None, message)
 
 
 def _mismatches(before: SavedPlan, after: SavedPlan) -> Iterator[Notice]:
+    if (before.version, before.made_by) != (after.version, after.made_by):
+        old, new = (printable(plan.made_by or _MAKER_OF_VERSION_1) for plan in (before, after))
+        message = (
+            f"The plans were made by different versions of aicpu-engine, {old} and {new}, so a change may be in the "
+            "estimate and not in the model. Make the saved plan again."
+        )
+        yield Notice(WarningCode.PLANS_DIFFER, None, message)
     if before.footprint.basis != after.footprint.basis:
         message = "One total is recorded and the other is an estimate, so the growth holds its error and its margin."
-        yield Notice("PLANS_DIFFER", None, message)
+        yield Notice(WarningCode.PLANS_DIFFER, None, message)
     elif before.footprint.basis == "estimate" and before.made_for and after.made_for:
         earlier, later = asdict(before.made_for), asdict(after.made_for)
         changed = [
@@ -150,10 +195,12 @@ def _mismatches(before: SavedPlan, after: SavedPlan) -> Iterator[Notice]:
             if _flag_text(value) != _flag_text(earlier[name])
         ]
         if changed:
-            yield Notice("PLANS_DIFFER", None, f"The plans were made with different flags: {'; '.join(changed)}.")
+            yield Notice(
+                WarningCode.PLANS_DIFFER, None, f"The plans were made with different flags: {'; '.join(changed)}."
+            )
     if before.placed != after.placed and (before.aicpu_ops or after.aicpu_ops):
-        message = "Only one side knows its engines, so an op may only seem to move. Give --soc-version and --opp-path."
-        yield Notice("PLANS_DIFFER", None, message)
+        message = "Only one side knows its engines, so an op may only seem to move. Give --soc-version for both."
+        yield Notice(WarningCode.PLANS_DIFFER, None, message)
 
 
 def _flag_text(value: str | tuple[str, ...] | bool | None) -> str:

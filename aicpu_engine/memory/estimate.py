@@ -1,43 +1,19 @@
-"""The memory that ATC would give a graph."""
+"""The memory that ATC would give a graph: where its blocks lie, what its weights take, and a margin for our error."""
 
-from collections import Counter
-from collections.abc import Callable
-from math import ceil, prod
+from collections.abc import Sequence
+from math import ceil
 from typing import NamedTuple
 
-from aicpu_engine.ir.editing import copy_model
-from aicpu_engine.ir.model import Model, Node, Tensor
-from aicpu_engine.memory.block_reuse import pool_size
+from aicpu_engine.compiler.compilation import Compilation
+from aicpu_engine.memory.allocator import Pool, Request, allocate
 from aicpu_engine.memory.blocks import BLOCK, block
 from aicpu_engine.memory.forecast import Change, resized
-from aicpu_engine.memory.lifetimes import Inventory
-from aicpu_engine.memory.placement import Block, live_bytes
-from aicpu_engine.memory.records import PlannedTensor, Share
-from aicpu_engine.memory.schedule import make_schedule
-from aicpu_engine.ops.roles import Role, is_constant, role_of
-from aicpu_engine.passes.fold import fold_constants
-from aicpu_engine.passes.fuse import fuse_ops
-from aicpu_engine.passes.largest import take_largest_shapes
-from aicpu_engine.passes.layout import pad_layouts
-from aicpu_engine.passes.order import order_as_ge
-from aicpu_engine.passes.precision import narrow_floats
-from aicpu_engine.passes.safe_bytes import safe_sizes
-from aicpu_engine.passes.views import copy_shared_outputs, owner_of_memory, share_views
-from aicpu_engine.target import DEFAULT_SOC, FORCE_FP16, KEEP_DTYPES, Target
+from aicpu_engine.memory.rows import Held, Rows
+from aicpu_engine.ops.roles import is_constant
 
-COMPILER_PASSES: tuple[Callable[[Model, Target], None], ...] = (
-    fold_constants,
-    take_largest_shapes,
-    narrow_floats,
-    share_views,
-    pad_layouts,
-    fuse_ops,
-    copy_shared_outputs,
-    order_as_ge,
-)
-# The margin is about three times the largest shortfall measured. Inputs and outputs are known exactly, so where they
-# are most of the work memory, half of the rest is enough.
+# Inputs and outputs are known exactly, so where they are most of the work memory, half of the rest is margin enough.
 WORK_MARGIN, _POOL_MARGIN, _WEIGHT_MARGIN = 0.2, 0.5, 0.02
+_AFTER_EVERY_INPUT = 2**32  # an op frees its inputs by port, then the outputs that nothing reads, then its workspaces
 
 
 class Growth(NamedTuple):
@@ -47,105 +23,68 @@ class Growth(NamedTuple):
     total: int
 
 
-class Estimate(NamedTuple):
-    work: int
-    weights: int  # constants, whether they lie in the model or outside it; not variables
-    margin: int
-    tensors: list[Share]  # what holds the work memory at its peak, largest first, by the source graph's names
-    dims: list[Share]  # the same bytes by the dims that they vary with
-    assumes: str
-    growth: Callable[[Change], Growth] | None = None
+class Estimate:
+    """GE's work memory is the pool, then the cleared outputs, then the model's outputs and inputs.
 
-
-def estimate(model: Model, target: Target) -> Estimate:
-    """The model must be connected and not compiled. It stays as it is."""
-    compiled = copy_model(model)
-    for step in COMPILER_PASSES:
-        step(compiled, target)
-    schedule = make_schedule(compiled)
-    inventory = Inventory(compiled, schedule)
-    ports = _planned(_inputs_and_outputs(compiled), inventory)
-    reserved = ports | _planned(_cleared(compiled, target), inventory)
-    pooled = [tensor for tensor in inventory.tensors if id(tensor) not in reserved]
-    blocks = [Block(tensor.size, tensor.first, tensor.last) for tensor in pooled]
-    held = list(reserved.values())
-    work = pool_size(blocks) + sum(tensor.size for tensor in held)
-    uncertain = work - sum(tensor.size for tensor in ports.values())
-    weights = _weight_size(compiled)
-
-    live = live_bytes(blocks, max(len(schedule.ops), 1))
-    peak = live.index(max(live))
-    held += (tensor for tensor in pooled if tensor.first <= peak <= tensor.last)
-    names = {id(planned): tensor.name for tensor, planned in inventory.planned.items()}
-    margin = _margin(work, uncertain, weights)
-    by_tensor = _shares(held, lambda tensor: (names.get(id(tensor), tensor.name),))
-    by_dim = _shares(held, lambda tensor: tensor.origins)
-
-    def growth(change: Change) -> Growth:
-        tensors = {id(planned): tensor for tensor, planned in inventory.planned.items()}
-        sizes = resized([(tensors.get(id(planned)), planned) for planned in inventory.tensors], change)
-        found = dict(zip(map(id, inventory.tensors), sizes, strict=True))
-        more = pool_size([Block(found[id(t)][0], t.first, t.last) for t in pooled]) - work
-        more += sum(found[key][0] for key in reserved)
-        more_margin = _margin(work + more, work + more - sum(found[key][0] for key in ports), weights) - margin
-        return Growth(more, more + more_margin + sum(found[key][1] - port.bytes for key, port in ports.items()))
-
-    return Estimate(work, weights, margin, by_tensor, by_dim, _assumptions(target), growth)
-
-
-def _margin(work: int, uncertain: int, weights: int) -> int:
-    return block(ceil(min(work * WORK_MARGIN, uncertain * _POOL_MARGIN) + weights * _WEIGHT_MARGIN))
-
-
-def _planned(tensors: list[Tensor], inventory: Inventory) -> dict[int, PlannedTensor]:
-    return {id(planned): planned for planned in map(inventory.planned.get, tensors) if planned}
-
-
-def _inputs_and_outputs(model: Model) -> list[Tensor]:
-    tensors: list[Tensor] = []
-    for graph in (graph for graph in model.graphs if graph.owner is None):
-        tensors += (tensor for node in graph.nodes if role_of(node) is Role.INPUT for tensor in node.outputs)
-        tensors += map(owner_of_memory, filter(None, graph.outputs))
-    return tensors
-
-
-def _cleared(model: Model, target: Target) -> list[Tensor]:
-    """Return the blocks that are filled with zeros before each run, and so are never reused.
-
-    TransData leaves padding unwritten: on the Ascend310 that of a matrix, and on later chips that of a filter.
+    Where the caller's buffers are shared with the model, the inputs and outputs have no blocks. The margin stays.
     """
-    cleared = "FRACTAL_NZ" if target.family == "ascend310" else "FRACTAL_Z"
-    copies = (node for node in model.nodes() if node.type == "TransData" and node.outputs and node.inputs)
-    return [node.outputs[0] for node in copies if node.outputs[0].desc.format == cleared and _grows(node)]
+
+    def __init__(self, compilation: Compilation, rows: Rows, shares_io: bool) -> None:
+        self._chip, self._shares_io = compilation.target.chip, shares_io
+        roots = [graph for graph in compilation.model.graphs if graph.owner is None]
+        outputs = {rows.lifetimes.owners.get(t, t) for graph in roots for t in graph.outputs if t}
+        cleared = set(compilation.cleared)
+        self._pooled: list[Held] = []
+        self._cleared: list[Held] = []
+        self._ports: list[Held] = []
+        for held in rows.held:
+            if held.tensor in outputs or (held.row.kind == "input" and held.node.graph.owner is None):
+                self._ports.append(held)
+            else:
+                (self._cleared if held.tensor in cleared else self._pooled).append(held)
+        self._ports.sort(key=lambda held: held.row.kind == "input")
+        pool = self._pool([held.row.size for held in self._pooled])
+        for held, offset in zip(self._pooled, pool.offsets, strict=True):
+            held.row.estimated_offset = offset if held.row.size else None
+        self.port_blocks = sum(held.row.size for held in self._ports)
+        if shares_io:
+            for held in self._ports:
+                held.row.size = 0
+        self.work = pool.size
+        for held in (*self._cleared, *self._ports):
+            held.row.estimated_offset = self.work if held.row.size else None
+            self.work += held.row.size
+        self.reserved = [held.row for held in (*self._cleared, *self._ports)]
+        self.is_capped = pool.is_capped
+        self.weights = _weight_size(compilation, rows)  # constants, in the model or outside it; not variables
+        self.margin = self._margin(self.work - (0 if shares_io else self.port_blocks), self.port_blocks)
+
+    def growth(self, change: Change) -> Growth:
+        pooled, cleared, ports = (resized(held, change) for held in (self._pooled, self._cleared, self._ports))
+        port_blocks = sum(size for size, _ in ports)
+        inner = self._pool([size for size, _ in pooled]).size + sum(size for size, _ in cleared)
+        work = inner if self._shares_io else inner + port_blocks
+        more_buffers = sum(data for _, data in ports) - sum(held.row.bytes for held in self._ports)
+        more_margin = self._margin(inner, port_blocks) - self.margin
+        return Growth(work - self.work, work - self.work + more_margin + more_buffers)
+
+    def _pool(self, sizes: Sequence[int]) -> Pool:
+        requests = [
+            Request(size, row.first, row.last, _AFTER_EVERY_INPUT if port is None else port, is_shared)
+            for size, (row, _, _, port, is_shared) in zip(sizes, self._pooled, strict=True)
+        ]
+        return allocate(requests, self._chip.reuses_freed_first)
+
+    def _margin(self, inner: int, ports: int) -> int:
+        return block(ceil(min((inner + ports) * WORK_MARGIN, inner * _POOL_MARGIN) + self.weights * _WEIGHT_MARGIN))
 
 
-def _grows(node: Node) -> bool:
-    source = node.inputs[0]
-    return source is not None and prod(node.outputs[0].desc.shape) > prod(source.desc.shape)
-
-
-def _weight_size(model: Model) -> int:
+def _weight_size(compilation: Compilation, rows: Rows) -> int:
     """GE leaves a block before the weights and one after. It stores equal constants once, and drops unread ones."""
-    results = {tensor for graph in model.graphs for tensor in graph.outputs}
+    results = compilation.results
     sizes: dict[object, int] = {}
-    for node in filter(is_constant, model.nodes()):
-        for tensor, size in zip(node.outputs, safe_sizes(node, on_aicpu=False), strict=True):
-            if tensor.uses or tensor in results:
-                is_known = tensor.value and tensor.value.is_constant
-                sizes[(tensor.value, size) if is_known else tensor] = block(size or 0)
-    return sum(sizes.values()) + 2 * BLOCK if sizes else 0
-
-
-def _shares(tensors: list[PlannedTensor], names_of: Callable[[PlannedTensor], tuple[str, ...]]) -> list[Share]:
-    sizes: Counter[str] = Counter()
-    for tensor in tensors:
-        sizes.update(dict.fromkeys(names_of(tensor), tensor.size))
-    return [Share(name, size) for name, size in sizes.most_common()]
-
-
-def _assumptions(target: Target) -> str:
-    soc = target.soc_version or f"an {DEFAULT_SOC} (assumed; give --soc-version)"
-    text = f"This is an estimate of what ATC makes for {soc}, with {target.precision_mode}."
-    if target.precision_mode not in (FORCE_FP16, KEEP_DTYPES):
-        text += " That mode chooses op by op and no compiled file shows how, so float32 is kept throughout."
-    return text
+    for tensor, size in rows.weight_sizes.items():
+        if is_constant(tensor.producer) and (tensor.uses or tensor in results):
+            value = tensor.value
+            sizes[(value.dtype, value.dims, value.data, size) if value and value.is_constant else tensor] = size or 0
+    return sum(map(block, sizes.values())) + 2 * BLOCK if sizes else 0

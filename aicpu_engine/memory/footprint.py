@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
+from aicpu_engine.inference.safe_bytes import safe_sizes
 from aicpu_engine.ir.model import GE, Model, Tensor
 from aicpu_engine.memory.blocks import block
-from aicpu_engine.memory.buffers import model_buffers
 from aicpu_engine.memory.records import Footprint
-from aicpu_engine.ops.roles import Role, is_constant, role_of
-from aicpu_engine.passes.safe_bytes import safe_sizes
+from aicpu_engine.ops.roles import Role, is_constant, role_of, variables_of
 
 _POOLS = ("p2p_memory_size", "session_scope_memory_size")
 _VARIABLE_BASE, _OLD_VARIABLE_BASE = 128 * 2**30, 32 * 2**30
@@ -34,31 +33,25 @@ def stored_weights(model: Model) -> int:
 
 def other_pools(model: Model) -> int:
     """`variable_size` also covers the constants that have a variable's address, which count as weights."""
-    stored, base = list(_stored(model)), first_variable_address(model)
-    constants = sum(_stored_size(t) for t in stored if is_constant(t.producer) and (t.recorded_offset or 0) >= base)
+    if recorded := sum(recorded_sizes(model, "variable_size")):
+        base = first_variable_address(model)
+        constants = [tensor for tensor in _stored(model) if is_constant(tensor.producer)]
+        recorded -= sum(_stored_size(tensor) for tensor in constants if (tensor.recorded_offset or 0) >= base)
     variables: dict[object, int] = {}
-    for tensor in stored:
-        if not is_constant(tensor.producer):  # the graphs of a model share a variable by its name
-            key = (tensor.producer.name or tensor.producer, tensor.index)
+    for node in variables_of(model):
+        for tensor in node.outputs:
+            key = (node.name or node, tensor.index)  # the graphs of a model share a variable by its name
             variables[key] = max(variables.get(key, 0), _stored_size(tensor))
-    recorded = sum(recorded_sizes(model, "variable_size")) - constants
     return max(recorded, sum(variables.values())) + sum(sum(recorded_sizes(model, pool)) for pool in _POOLS)
 
 
-def shared_footprint(gears: list[Footprint], buffers: int) -> Footprint:
+def shared_footprint(gears: list[Footprint], buffers: int, shares_io: bool) -> Footprint:
     """Gears share one pool, in which each input and output takes its largest size. Those add up to `buffers`."""
-    busiest = max(gears, key=lambda gear: (gear.work, gear.buffers))
-    work = busiest.work + buffers - busiest.buffers
+    work = max(gear.work + (0 if shares_io else block(buffers - gear.buffers)) for gear in gears)
     weights, other, margin = (
         max(sizes) for sizes in zip(*((g.weights, g.other, g.margin) for g in gears), strict=True)
     )
     return Footprint(work, weights, other, buffers, margin, work + weights + other + buffers + margin, gears[0].basis)
-
-
-def caller_buffers(model: Model) -> list[int]:
-    """Return the bytes of each input and output of the model. A list of ops has none."""
-    inputs, outputs = model_buffers(model)
-    return [buffer.size or 0 for buffer in inputs + outputs]
 
 
 def _stored(model: Model) -> Iterator[Tensor]:

@@ -4,17 +4,18 @@ A forecast only tells `--fit` where to look. A real plan then decides.
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from math import inf, prod
 from typing import NamedTuple
 
-from aicpu_engine.ir.model import Tensor
+from aicpu_engine.compiler.forms import HELD_AS
+from aicpu_engine.inference.safe_bytes import element_bits
 from aicpu_engine.memory.blocks import block, padded
-from aicpu_engine.memory.records import PlannedTensor
+from aicpu_engine.memory.rows import Held
 from aicpu_engine.ops.layouts import LAYOUT, PLAIN
-from aicpu_engine.passes.safe_bytes import element_bits
 from aicpu_engine.symbolic import dims
-from aicpu_engine.symbolic.dims import Atom, Dim, Poly
+from aicpu_engine.symbolic.dims import Atom, Dim
+from aicpu_engine.symbolic.substitution import Substitution
 
 
 class Change(NamedTuple):
@@ -23,25 +24,23 @@ class Change(NamedTuple):
     after: int
 
 
-def resized(buffers: Sequence[tuple[Tensor | None, PlannedTensor]], change: Change) -> list[tuple[int, int]]:
-    """Return each buffer's block size and bytes of data after the change."""
-    replacements: dict[Atom, Dim] = {}
+def resized(blocks: Sequence[Held], change: Change) -> list[tuple[int, int]]:
+    """Return each block's size and bytes of data after the change."""
+    put = Substitution(partial(_stretched, change))
 
     @cache
     def largest(dim: Dim) -> int:
-        if isinstance(dim, Poly):
-            _stretch(dim, change, replacements)
-            dim = dims.substitute(dim, replacements) if replacements else dim
-        return max(int(min(dims.high(dim), 2**64)), 0)
+        return max(int(min(dims.high(put(dim)), 2**64)), 0)
 
     known: dict[object, tuple[int, int]] = {}
     sizes = []
-    for tensor, planned in buffers:
+    for planned, _, tensor, *_ in blocks:
         if not tensor or not tensor.extent or not (value := tensor.value):
-            sizes.append((planned.size, planned.bytes))
+            sizes.append((planned.size or block(padded(planned.bytes)), planned.bytes))
             continue
-        layout, dtype = tensor.attrs.get(LAYOUT, PLAIN), tensor.desc.dtype
-        if (key := (value.dims, value.max_elements, layout, dtype, planned.aicpu)) not in known:
+        layout, dtype = tensor.attrs.get(HELD_AS) or tensor.attrs.get(LAYOUT, PLAIN), tensor.desc.dtype
+        kind = tensor if HELD_AS in tensor.attrs else layout
+        if (key := (value.dims, value.max_elements, kind, dtype, planned.aicpu)) not in known:
             if value.dims is None or value.max_elements is not None:
                 count = largest(value.elements)
             else:
@@ -52,14 +51,9 @@ def resized(buffers: Sequence[tuple[Tensor | None, PlannedTensor]], change: Chan
     return sizes
 
 
-def _stretch(dim: Poly, change: Change, replacements: dict[Atom, Dim]) -> None:
+def _stretched(change: Change, atom: Atom) -> "Dim | None":
     """Scale the limit of the dim itself. What only varies with it, such as a count of found elements, scales alike."""
-    seen, pending = set(dim.atoms), list(dim.atoms)
-    for atom in pending:
-        inner = {item for operand in atom.operands if isinstance(operand, Poly) for item in operand.atoms} - seen
-        seen |= inner
-        pending += inner
-        is_free = atom.function is None and atom not in replacements and atom.high != inf
-        if is_free and any(source.name == change.dim for source in atom.sources):
-            high = int(atom.high) * change.after // change.before
-            replacements[atom] = dims.between(min(atom.low, high), high, ())
+    if atom.high == inf or not any(source.name == change.dim for source in atom.sources):
+        return None
+    high = int(atom.high) * change.after // change.before
+    return dims.between(min(atom.low, high), high, ())

@@ -2,6 +2,7 @@
 
 from math import inf
 
+from aicpu_engine.descriptors import INT64_MAX
 from aicpu_engine.ir.model import Model
 from aicpu_engine.memory.records import OpenDim
 
@@ -15,7 +16,7 @@ def open_dims(model: Model) -> list[OpenDim]:
     unbounding = {source for extent in extents if extent.max_elements is None for source in extent.causes}
     found: dict[str, OpenDim] = {}
     for source in sorted(sources, key=lambda source: (source.upper_bound != inf, source.kind != "input", source.id)):
-        upper_bound = None if source.upper_bound == inf else int(source.upper_bound)
+        upper_bound = None if source.upper_bound > INT64_MAX else int(source.upper_bound)
         if source.kind != "failure" and source.owner and (upper_bound is not None or source in unbounding):
             found.setdefault(source.name, OpenDim(source.name, f"{source.cause}.", upper_bound))
     return list(found.values())

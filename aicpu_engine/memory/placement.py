@@ -3,7 +3,7 @@
 import random
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 _MAX_BLOCKS_TO_REORDER = 500
@@ -30,9 +30,9 @@ def live_bytes(blocks: Sequence[Block], ops: int) -> list[int]:
 def place(blocks: Sequence[Block], ops: int) -> list[int]:
     """Return the offsets of the best order tried. Each block takes the lowest address that is free for its life."""
     goal = max(live_bytes(blocks, ops), default=0)
-    tried = []
+    tree, tried = _Tree(blocks, ops), []
     for order in _orders(blocks):
-        tried.append(_lay_out(blocks, ops, order))
+        tried.append(_lay_out(blocks, tree, order))
         if tried[-1].end <= goal:
             return tried[-1].offsets
 
@@ -40,7 +40,7 @@ def place(blocks: Sequence[Block], ops: int) -> list[int]:
     for _ in range(_REPAIRS):
         # The blocks that ended above the lower bound choose first next time.
         fits = [offset + block.size <= goal for offset, block in zip(layout.offsets, blocks, strict=True)]
-        layout = _lay_out(blocks, ops, sorted(layout.order, key=fits.__getitem__))
+        layout = _lay_out(blocks, tree, sorted(layout.order, key=fits.__getitem__))
         if layout.end <= goal:
             return layout.offsets
         tried.append(layout)
@@ -53,17 +53,19 @@ class _Layout(NamedTuple):
     end: int
 
 
-def _lay_out(blocks: Sequence[Block], ops: int, order: list[int]) -> _Layout:
-    space, offsets = _Space(ops), [0] * len(blocks)
+def _lay_out(blocks: Sequence[Block], tree: "_Tree", order: list[int]) -> _Layout:
+    space, offsets = _Space(tree), [0] * len(blocks)
     for index in order:
-        offsets[index] = space.take(*blocks[index]) if blocks[index].size else 0
+        offsets[index] = space.take(index, blocks[index].size) if blocks[index].size else 0
     end = max((offset + block.size for offset, block in zip(offsets, blocks, strict=True)), default=0)
     return _Layout(order, offsets, end)
 
 
 def _orders(blocks: Sequence[Block]) -> Iterator[list[int]]:
+    by_start = sorted(range(len(blocks)), key=lambda index: blocks[index].first)
+
     def by(weights: Sequence[float]) -> list[int]:
-        return sorted(range(len(blocks)), key=lambda index: (-weights[index], blocks[index].first))
+        return sorted(by_start, key=weights.__getitem__, reverse=True)
 
     yield by([size for size, _, _ in blocks])
     yield _from_both_ends(blocks)
@@ -120,39 +122,65 @@ def _sides(crossings: list[list[int]]) -> list[bool]:
     return [sides[index] for index in range(len(crossings))]
 
 
+class _Tree:
+    """A segment tree over the ops. A few nodes cover each life, whatever the order of the blocks."""
+
+    def __init__(self, blocks: Sequence[Block], ops: int) -> None:
+        self.leaves = leaves = 1 << max(ops - 1, 0).bit_length()
+        self.covered = [_nodes_between(first + leaves, last + leaves + 1) for _, first, last in blocks]
+        self.readers = readers = [0] * (2 * leaves)
+        for node in chain.from_iterable(self.covered):
+            readers[node] += 1
+        self.parents = parents = [0] * (2 * leaves)  # a node that covers no life is passed over
+        for node in range(2, 2 * leaves):
+            parents[node] = node >> 1 if readers[node >> 1] else parents[node >> 1]
+
+
 class _Space:
-    """A segment tree over the ops. Each node keeps merged address ranges, as a sorted list of their ends.
+    """Each node of the tree keeps merged address ranges, as a sorted list of their ends.
 
     `_whole` holds the blocks that are live over all of a node's ops, and `_part` those live over any. So a search
-    reads a few short lists, however many blocks are live.
+    reads a few short lists, however many blocks are live. A node's `_part` is kept up only while a block that will read
+    it is still to come.
     """
 
-    def __init__(self, ops: int) -> None:
-        self._leaves = 1 << max(ops - 1, 0).bit_length()
-        self._whole: list[list[int]] = [[] for _ in range(2 * self._leaves)]
-        self._part: list[list[int]] = [[] for _ in range(2 * self._leaves)]
+    def __init__(self, tree: _Tree) -> None:
+        self._tree, self._readers_left = tree, tree.readers.copy()
+        self._whole: list[list[int]] = [[] for _ in range(tree.leaves)]
+        self._part: list[list[int]] = [[] for _ in range(2 * tree.leaves)]
 
-    def take(self, size: int, first: int, last: int) -> int:
-        covered, low, high = [], first + self._leaves, last + self._leaves + 1
-        while low < high:
-            if low & 1:
-                covered.append(low)
-            if high & 1:
-                covered.append(high - 1)
-            low, high = (low + 1) >> 1, high >> 1
+    def take(self, index: int, size: int) -> int:
+        covered, leaves, parents = self._tree.covered[index], self._tree.leaves, self._tree.parents
+        whole, part, readers_left = self._whole, self._part, self._readers_left
         above: set[int] = set()
         for node in covered:
-            while (node := node >> 1) and node not in above:
+            while (node := parents[node]) and node not in above:
                 above.add(node)
-        taken = [ends for node in covered if (ends := self._part[node])]
-        taken += [ends for node in above if (ends := self._whole[node])]
+        taken = [ends for node in covered if (ends := part[node])]
+        taken += [ends for node in above if (ends := whole[node])]
 
         offset = _lowest_gap(taken, size)
         for node in covered:
-            _occupy(self._whole[node], offset, offset + size)
-            while node and _occupy(self._part[node], offset, offset + size):  # a parent holds all that its child does
-                node >>= 1
+            readers_left[node] -= 1
+            if node < leaves:  # a leaf is above no node, so its `_whole` is never read
+                _occupy(whole[node], offset, offset + size)
+            while node:
+                if readers_left[node] and not _occupy(part[node], offset, offset + size):
+                    break  # a parent holds all that its child does
+                node = parents[node]
         return offset
+
+
+def _nodes_between(low: int, high: int) -> list[int]:
+    """Return the fewest nodes of the tree that cover the leaves from `low` to just before `high`."""
+    nodes = []
+    while low < high:
+        if low & 1:
+            nodes.append(low)
+        if high & 1:
+            nodes.append(high - 1)
+        low, high = (low + 1) >> 1, high >> 1
+    return nodes
 
 
 def _lowest_gap(taken: list[list[int]], size: int) -> int:
@@ -172,6 +200,9 @@ def _lowest_gap(taken: list[list[int]], size: int) -> int:
 
 def _occupy(ends: list[int], start: int, stop: int) -> bool:
     """Add a range, and return whether any of it is new."""
+    if not ends or ends[-1] < start:
+        ends += start, stop
+        return True
     at = bisect_right(ends, start)
     if at & 1 and ends[at] >= stop:
         return False

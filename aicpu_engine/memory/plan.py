@@ -1,13 +1,21 @@
-"""A model's memory plan, and its footprint."""
+"""A model's memory plan, and its footprint. Both come from one graph: the file's, or what ATC would make of it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import NamedTuple
 
+from aicpu_engine.chips.target import DEFAULT_SOC, Target
+from aicpu_engine.compiler.names import op_labels
+from aicpu_engine.compiler.passes import as_it_stands, compile_model
+from aicpu_engine.ir.editing import dismantle
 from aicpu_engine.ir.model import Model
+from aicpu_engine.kernels.doubts import Doubt
 from aicpu_engine.memory.blocks import block
-from aicpu_engine.memory.estimate import WORK_MARGIN, Estimate, estimate
-from aicpu_engine.memory.footprint import caller_buffers, other_pools, recorded_sizes, stored_weights
-from aicpu_engine.memory.lifetimes import Inventory
+from aicpu_engine.memory.buffers import model_buffers
+from aicpu_engine.memory.caveats import NESTING_CAPPED, NOTHING_TO_SHARE, caveats, other_chips
+from aicpu_engine.memory.estimate import WORK_MARGIN, Estimate, Growth
+from aicpu_engine.memory.footprint import other_pools, recorded_sizes, stored_weights
+from aicpu_engine.memory.forecast import Change
 from aicpu_engine.memory.open_dims import open_dims
 from aicpu_engine.memory.placement import Block, live_bytes, place
 from aicpu_engine.memory.records import (
@@ -21,55 +29,66 @@ from aicpu_engine.memory.records import (
     Share,
     UnboundedTensor,
 )
-from aicpu_engine.memory.schedule import make_schedule
-from aicpu_engine.ops.roles import Role, role_of
-from aicpu_engine.passes.place import runs_on_aicpu
-from aicpu_engine.results import Notice
-from aicpu_engine.target import SOC_FAMILIES, Target
-from aicpu_engine.text import printable, quoted
+from aicpu_engine.memory.rows import Rows
+from aicpu_engine.memory.trust import unchecked_kinds
+from aicpu_engine.ops.roles import STRUCTURAL, role_of
+from aicpu_engine.results import Buffer, Notice
+from aicpu_engine.text import printable
+from aicpu_engine.version import VERSION
 
 _ASSUMES = "The plan assumes one stream, the file's op order and no fusion."
 _UNCONNECTED = "These ops are not connected, so only their outputs and workspaces count, and no output is freed."
 _ESTIMATE = "The file holds no compiled layout, so every figure is an estimate."
-_RUN_NOWHERE = (Role.INPUT, Role.WEIGHT, Role.SINK)
 _BLAMED = 5
 _ANY_TARGET = Target()
 
 
-def make_plan(model: Model, target: Target = _ANY_TARGET) -> tuple[Plan, Estimate]:
-    """Return the plan, and the estimate or the record that its footprint comes from."""
-    schedule = make_schedule(model)
-    inventory = Inventory(model, schedule)
-    tensors = inventory.tensors
-    ops = [inventory.labels[node] for node in schedule.ops] or ["(no op)"] * bool(tensors)
-    blocks = [Block(tensor.size, tensor.first, tensor.last) for tensor in tensors]
-    for tensor, offset in zip(tensors, place(blocks, len(ops)), strict=True):
-        tensor.offset = offset
-    live = live_bytes(blocks, len(ops))
-    peak, held = None, []
-    if tensors:
-        at = live.index(max(live))
-        held = sorted((tensor for tensor in tensors if tensor.first <= at <= tensor.last), key=lambda t: -t.size)
-        peak = Peak(at, ops[at], [tensor.name for tensor in held])
+class Needs(NamedTuple):
+    """The parts of a footprint that depend on how the graph is compiled."""
 
-    # A dump writes 0 for a total that it does not know.
+    work: int
+    weights: int
+    margin: int
+    assumes: str
+    ports: tuple[list[Buffer], list[Buffer]]  # the caller's inputs and outputs
+    growth: Callable[[Change], Growth] | None = None  # only an estimate has a forecast
+
+
+def make_plan(model: Model, target: Target = _ANY_TARGET, shares_io: bool = False) -> tuple[Plan, Needs]:
+    """The model stays as it is."""
     totals = recorded_sizes(model, "memory_size")
-    recorded = sum(totals) if any(totals) or (totals and model.format in ("om", "atc_model_json")) else None
-    is_estimate = not recorded and not inventory.ends
-    rebuilt = sum(inventory.ends.values()) if inventory.ends or recorded is not None else None
-    planned = max((tensor.offset + tensor.size for tensor in tensors), default=0)
-    compiled = max(recorded or 0, rebuilt or 0)
-    beyond = _beyond_layout(tensors, len(ops)) if compiled else 0
-    if model.is_connected and not model.is_compiled and not compiled:
-        needs = estimate(model, target)
+    recorded = sum(totals) if any(totals) or (totals and model.states_totals) else None  # a dump writes 0 for unknown
+    is_source = model.is_connected and not model.is_compiled and not recorded
+    compilation = (compile_model if is_source else as_it_stands)(model, target)
+    rows = Rows(compilation)
+    estimate = Estimate(compilation, rows, shares_io) if is_source else None
+    tensors = [held.row for held in rows.held]
+    if is_source:
+        tensors.sort(key=lambda row: row.kind != "input")
+    ops = [rows.labels[node] for node in rows.schedule.ops] or ["(no op)"] * bool(tensors or rows.blockless)
+    planned, live = _lay_out(tensors, len(ops))
+    at = live.index(max(live)) if tensors else 0
+    at_peak = sorted((row for row in tensors if row.size and row.first <= at <= row.last), key=lambda row: -row.size)
+
+    rebuilt = sum(rows.ends.values()) if rows.ends or recorded is not None else None
+    is_estimate, laid_out = not recorded and not rows.ends, max(recorded or 0, rebuilt or 0)
+    beyond = _beyond_layout(tensors, len(ops)) if laid_out else 0
+    ports = model_buffers(model)
+    if estimate:
+        shareable = estimate.port_blocks
+        needs = Needs(estimate.work, estimate.weights, estimate.margin, _assumptions(target), ports, estimate.growth)
     else:
-        work = compiled + beyond if compiled else planned
+        shareable = min(sum(recorded_sizes(model, "zero_copy_memory_size")), laid_out)
+        work = laid_out + beyond - (shareable if shares_io else 0) if laid_out else planned
+        margin = block(int(work * WORK_MARGIN)) if model.is_connected and not laid_out else 0
         assumes = " ".join([_ESTIMATE] * is_estimate + [_ASSUMES if model.is_connected else _UNCONNECTED])
-        margin = block(int(work * WORK_MARGIN)) if model.is_connected and not compiled else 0
-        needs = Estimate(work, stored_weights(model), margin, *_shares(held), assumes)
-    parts = needs.work, needs.weights, other_pools(model), sum(caller_buffers(model)), needs.margin
-    refusals = list(inventory.refusals.values())
+        needs = Needs(work, stored_weights(model), margin, assumes, ports)
+    buffers = sum(buffer.size or 0 for side in ports for buffer in side)
+    parts = needs.work, needs.weights, other_pools(model), buffers, needs.margin
+
+    refusals = list(rows.refusals.values())
     faults = [Notice(op.error.code, None, printable(f"{op.name}: {op.error.detail}")) for op in refusals]
+    is_placed = model.is_placed or any(node.placement for node in model.nodes() if not node.is_implicit)
     plan = Plan(
         version=PLAN_VERSION,
         format=model.format,
@@ -78,31 +97,50 @@ def make_plan(model: Model, target: Target = _ANY_TARGET) -> tuple[Plan, Estimat
         planned=planned,
         recorded=recorded,
         rebuilt=rebuilt,
-        weights=sum(recorded_sizes(model, "weight_size")) or inventory.weights,
+        weights=sum(recorded_sizes(model, "weight_size")) or rows.weights,
         estimate=is_estimate,
-        at_least=bool(inventory.unbounded or model.gaps),
+        at_least=bool(rows.unbounded or model.gaps),
         assumes=needs.assumes,
-        peak=peak,
-        tensors=tensors,
-        unbounded=[tensor.name for tensor in inventory.unbounded],
+        peak=Peak(at, ops[at], [row.name for row in at_peak]) if tensors else None,
+        tensors=tensors + rows.blockless,
+        unbounded=[tensor.name for tensor in rows.unbounded],
         ops=ops,
         live=live,
         refused=len(refusals),
         warnings=[*model.notes, *faults],
-        footprint=Footprint(*parts, sum(parts), "recorded" if compiled else "estimate"),
-        blame=_blame(needs, inventory.unbounded),
+        footprint=Footprint(*parts, sum(parts), "recorded" if laid_out else "estimate"),
+        blame=_blame(at_peak, estimate.reserved if estimate else [], rows.unbounded),
         aicpu_ops=[
-            AicpuOp(inventory.labels[node], node.type, node.placement.reason if node.placement else None)
-            for node in schedule.ops
-            if role_of(node) not in _RUN_NOWHERE and runs_on_aicpu(node, model)
+            AicpuOp(rows.labels[node], node.type, node.placement.reason if node.placement else None)
+            for node in rows.schedule.ops
+            if node in compilation.on_aicpu and role_of(node) not in STRUCTURAL
         ],
-        placed=model.is_placed or any(node.placement for node in schedule.ops),
-        unbounded_tensors=inventory.unbounded,
+        placed=is_placed,
+        unsure_ops=_unsure_ops(model) if is_placed else None,
+        unbounded_tensors=rows.unbounded,
         refusals=refusals,
         open_dims=open_dims(model),
+        removed_ops=_removed_ops(model, ops) if is_source else (),
+        made_by=VERSION,
+        unchecked=tuple(unchecked_kinds(model, target, shares_io)) if is_source else (),
+        shareable=0 if shares_io else shareable,
     )
-    plan.warnings += [*_caveats(plan, model, beyond), *_other_chips(model, target)]
+    plan.warnings += [*caveats(plan, model, beyond), *other_chips(model, target)]
+    if shares_io and not estimate and not shareable:
+        plan.warnings.append(NOTHING_TO_SHARE)
+    if estimate and estimate.is_capped:
+        plan.warnings.append(NESTING_CAPPED)
+    if is_source:
+        dismantle(compilation.model, compilation.removed)
     return plan, needs
+
+
+def _lay_out(tensors: list[PlannedTensor], op_count: int) -> tuple[int, list[int]]:
+    """Give each block its offset in our own layout. Return the end of that, and the bytes that are live at each op."""
+    blocks = [Block(tensor.size, tensor.first, tensor.last) for tensor in tensors]
+    for tensor, offset in zip(tensors, place(blocks, op_count), strict=True):
+        tensor.offset = offset
+    return max((tensor.offset + tensor.size for tensor in tensors), default=0), live_bytes(blocks, op_count)
 
 
 def _beyond_layout(tensors: list[PlannedTensor], op_count: int) -> int:
@@ -111,51 +149,32 @@ def _beyond_layout(tensors: list[PlannedTensor], op_count: int) -> int:
     return max(live_bytes(blocks, op_count), default=0)
 
 
-def _shares(held: list[PlannedTensor]) -> tuple[list[Share], list[Share]]:
-    """Return the bytes of the peak by tensor, and by dim."""
-    dims: Counter[str] = Counter()
-    for tensor in held:
-        dims.update(dict.fromkeys(tensor.origins, tensor.size))
-    return [Share(tensor.name, tensor.size) for tensor in held], [Share(*item) for item in dims.most_common()]
+def _unsure_ops(model: Model) -> dict[str, int]:
+    """What the file records is sure, even if it names an engine that we do not know."""
+    placed = ((node, node.placement) for node in model.nodes() if node.placement and node.recorded.on_aicpu is None)
+    unsure = (node for node, at in placed if isinstance(at, Doubt) or at.engine == "UNKNOWN")
+    return dict(Counter(" ".join([node.type, *(desc.dtype.name for desc in node.input_descs[:1])]) for node in unsure))
 
 
-def _blame(needs: Estimate, unbounded: list[UnboundedTensor]) -> Blame:
-    origins = Counter(origin for tensor in unbounded for origin in tensor.origins)
-    tensors = [Share(tensor.name, None) for tensor in unbounded] + needs.tensors
-    dims = [Share(name, None) for name, _ in origins.most_common()] or needs.dims
-    return Blame(tensors[:_BLAMED], dims[:_BLAMED])
+def _removed_ops(model: Model, ops: list[str]) -> tuple[str, ...]:
+    kept = set(ops)
+    labels = op_labels(model).items()
+    return tuple(label for node, label in labels if label not in kept and role_of(node) not in STRUCTURAL)
 
 
-def _other_chips(model: Model, target: Target) -> Iterator[Notice]:
-    built_for = dict.fromkeys(soc for attrs in model.parts if isinstance(soc := attrs.get("soc_version"), str) and soc)
-    for soc in built_for if target.soc_version else ():
-        if soc.lower() != target.family and SOC_FAMILIES.get(soc) != target.family:
-            message = f"The file was compiled for {quoted(soc)}. Compile it for {target.soc_version}, and ask again."
-            yield Notice("SOC_DIFFERS", None, message)
+def _blame(at_peak: list[PlannedTensor], reserved: list[PlannedTensor], unbounded: list[UnboundedTensor]) -> Blame:
+    """A block that is never reused takes its room at the peak too, whenever it is written."""
+    held = sorted({row.name: row for row in (*at_peak, *reserved) if row.size}.values(), key=lambda row: -row.size)
+    bytes_by_dim: Counter[str] = Counter()
+    for row in held:
+        bytes_by_dim.update(dict.fromkeys(row.origins, row.size))
+    unbounding = Counter(origin for tensor in unbounded for origin in tensor.origins)
+    tensors = [Share(row.name, None) for row in unbounded[:_BLAMED]]
+    tensors += (Share(row.name, row.size) for row in held[:_BLAMED])
+    dims = [Share(name, None) for name, _ in unbounding.most_common(_BLAMED)]
+    return Blame(tensors[:_BLAMED], dims or [Share(*item) for item in bytes_by_dim.most_common(_BLAMED)])
 
 
-def _caveats(plan: Plan, model: Model, beyond: int) -> Iterator[Notice]:
-    is_explained = not model.states_shapes and any(note.code == "UNBOUNDED" for note in plan.warnings)
-    if len(plan.unbounded) > plan.refused and not is_explained:
-        remedy = "Give each unknown dim a limit in shape_range."
-        if all(tensor.refused or tensor.warnings for tensor in plan.unbounded_tensors):
-            remedy = "Their largest shapes pass int64 bytes; narrow them."
-        elif any(tensor.lacks_shape for node in model.nodes() for tensor in node.outputs):
-            remedy = "The graph was saved before shape inference; give a later dump."
-        elif model.is_connected and not model.is_compiled:
-            remedy = "Limit the inputs with --input-shape or --dim."
-        elif model.is_connected:
-            remedy = "Compile it with ranges for its inputs, or give its source, whose dims --dim can limit."
-        yield Notice("UNBOUNDED", None, f"The totals leave out the tensors that have no bound. {remedy}")
-    if plan.recorded and plan.rebuilt != plan.recorded:
-        cause = "ATC's JSON drops workspaces" if plan.format == "atc_model_json" else "it may hold memory of no tensor"
-        message = f"The file's offsets end at {plan.rebuilt:,}, but its memory_size is {plan.recorded:,}; {cause}."
-        yield Notice("LAYOUT_DIFFERS", None, message)
-    if beyond:
-        message = (
-            f"Some ops allocate as they run: up to {beyond:,} bytes beyond GE's layout. They count as work memory."
-        )
-        yield Notice("PARTLY_RECORDED", None, message)
-    if any(graph.is_owner_guessed for graph in model.graphs):
-        message = "The dump does not say which op owns a subgraph, so the first that could is taken. Give ge_proto."
-        yield Notice("OWNER_GUESSED", None, message)
+def _assumptions(target: Target) -> str:
+    soc = target.soc_version or f"an {DEFAULT_SOC} (assumed; give --soc-version)"
+    return f"This is an estimate of what ATC makes for {soc}, with {target.precision_mode}."

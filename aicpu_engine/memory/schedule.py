@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from aicpu_engine.compiler.order import NOT_AWAITED
 from aicpu_engine.ir.model import Graph, Model, Node
 from aicpu_engine.ir.traversal import walk
-from aicpu_engine.ops.roles import Role, role_of
+from aicpu_engine.ops.roles import role_of
 
 
 class Schedule(NamedTuple):
@@ -17,14 +18,14 @@ class Schedule(NamedTuple):
 
 def make_schedule(model: Model) -> Schedule:
     schedule = Schedule([], {}, {}, {}, {})
-    for node in walk(
-        model, lambda producer: role_of(producer) in (Role.WEIGHT, Role.BACK_EDGE) and not producer.domain
-    ):
-        now, graph = len(schedule.ops), node.graph
-        starts = [schedule.begin[inner] for inner in node.subgraphs.values() if inner in schedule.begin]
-        schedule.start[node], schedule.time[node] = min(starts, default=now), now
-        schedule.begin.setdefault(graph, schedule.start[node])
+    ops, start, time, begin, end = schedule
+    for node in walk(model, lambda producer: not producer.domain and role_of(producer) in NOT_AWAITED):
+        first = time[node] = len(ops)
+        if node.subgraphs:
+            first = min((begin[inner] for inner in node.subgraphs.values() if inner in begin), default=first)
+        start[node] = first
+        begin.setdefault(node.graph, first)
         if not node.is_implicit:
-            schedule.ops.append(node)
-        schedule.end[graph] = len(schedule.ops) - 1
+            ops.append(node)
+        end[node.graph] = len(ops) - 1
     return schedule

@@ -17,7 +17,7 @@ for _op_type, _shape_type in _SHAPE_TYPES.items():
     register_op(_op_type, shape_type=_shape_type)(partial(TableRule, _op_type))
 
 
-@register_op("NonZero", shape_type=3, **from_onnx("NonZero", 9))
+@register_op("NonZero", shape_type=3, **from_onnx("NonZero"))
 class NonZero(TableRule):
     def __init__(self) -> None:
         super().__init__("NonZero")
@@ -26,7 +26,7 @@ class NonZero(TableRule):
         return {"transpose": True}
 
 
-@register_op("TopK", shape_type=1, **from_onnx("TopK", 8))
+@register_op("TopK", shape_type=1, **from_onnx("TopK"))
 class TopK(TableRule):
     def __init__(self) -> None:
         super().__init__("TopK")

@@ -7,7 +7,7 @@ import msgspec
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc
 from aicpu_engine.dtypes import DataType, parse_dtype
-from aicpu_engine.errors import AicpuError, ErrorCode
+from aicpu_engine.errors import AicpuError, ArgumentTypeError, ErrorCode
 from aicpu_engine.text import quoted
 
 Creator = Callable[[], object]
@@ -84,7 +84,9 @@ class Signature(msgspec.Struct, frozen=True):
 
     def __post_init__(self) -> None:
         for side in ("inputs", "outputs"):
-            msgspec.structs.force_setattr(self, side, port_sets(getattr(self, side), parse_dtype))
+            if not isinstance(ports := getattr(self, side), Iterable):
+                raise ArgumentTypeError(f"expected a list with an item for each port, found {quoted(ports)}", (side,))
+            msgspec.structs.force_setattr(self, side, port_sets(ports, parse_dtype))
 
     def matches(self, op: OpDesc) -> bool:
         """Outputs that are not inferred yet match anything."""

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
+from aicpu_engine.arguments import conformed, names_wrong_types
 from aicpu_engine.dtypes import parse_dtype
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.ops.declarations import (
@@ -21,7 +22,8 @@ from aicpu_engine.ops.declarations import (
     pair_sets,
     port_sets,
 )
-from aicpu_engine.ops.registry import Declared, Registry, global_registry, guard
+from aicpu_engine.ops.registry import Registry, contents_of, global_registry, guard
+from aicpu_engine.ops.registry_contents import Declared
 from aicpu_engine.ops.rule_holders import PluginRule
 from aicpu_engine.text import quoted
 
@@ -29,6 +31,7 @@ C = TypeVar("C", bound=Creator)
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+@names_wrong_types
 def register_op(
     op_type: str,
     *,
@@ -95,6 +98,7 @@ def rule(op_type: str, *, outputs: str = "y", **registration: Any) -> Callable[[
     Its positional parameters are the inputs, each a `Value`, and its keyword-only ones are the attrs. `outputs` names
     the outputs, with blanks between them. The other keywords are those of `register_op`; see docs/plugins.md.
     """
+    conformed(outputs, str, "outputs")
     register = register_op(op_type, **registration)
 
     def decorate(function: F) -> F:
@@ -107,20 +111,21 @@ def rule(op_type: str, *, outputs: str = "y", **registration: Any) -> Callable[[
 def register_kernel(op_type: str, signature: Signature, *, registry: Registry | None = None) -> Callable[[C], C]:
     """Register one implementation of an op. Its `infer`, `update` and `workspace` stand in for the op's own."""
     if not isinstance(signature, Signature):
-        raise AicpuError(ErrorCode.INVALID_VALUE, f"expected a Signature, found {quoted(signature)}")
+        raise AicpuError(ErrorCode.INVALID_VALUE, f"expected a Signature, found {quoted(signature)}", ("signature",))
     return _decorator(op_type, lambda creator: Implementation(op_type, signature, creator), registry)
 
 
 def _decorator(op_type: str, declare: Callable[[Creator], Declared], registry: Registry | None) -> Callable[[C], C]:
     if not isinstance(op_type, str) or not op_type:
         raise AicpuError(ErrorCode.INVALID_VALUE, 'give the op\'s type first, as in @register_op("MyOp")')
+    conformed(registry or None, Registry | None, "registry")
 
     def decorate(creator: C) -> C:
         if not callable(creator):
             raise AicpuError(ErrorCode.INVALID_VALUE, f"the creator of {op_type} must be a class or a function")
         if registry is None and guard.collected is not None:
             guard.collected.append(declare(creator))
-        elif clash := (registry or global_registry)._add(declare(creator)):
+        elif clash := contents_of(registry or global_registry).add(declare(creator)):
             warnings.warn(clash, UserWarning, stacklevel=2)
         return creator
 

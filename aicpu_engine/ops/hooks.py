@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -13,12 +13,10 @@ from aicpu_engine.ops.declarations import DeleteInput, MoveInput
 from aicpu_engine.ops.inference import Inferred, infer_descriptor
 from aicpu_engine.ops.plugins import describe
 from aicpu_engine.ops.port_limits import check_ports
-from aicpu_engine.ops.registry import Registry
+from aicpu_engine.ops.registry import Registry, contents_of, has_built_ins
 from aicpu_engine.ops.rule_holders import BuiltIn, PluginRule, RuleHolder
+from aicpu_engine.ops.shape_rules import ShapeRule
 from aicpu_engine.ops.tables import ge
-
-if TYPE_CHECKING:
-    from aicpu_engine.ops.shape_rules import ShapeRule
 
 T = TypeVar("T")
 
@@ -26,6 +24,7 @@ _OWN_CODES = (
     ErrorCode.CANNOT_INFER,
     ErrorCode.UNSUPPORTED_OP,
     ErrorCode.PLUGIN_FAILED,
+    ErrorCode.LIMIT_EXCEEDED,
     ErrorCode.GE_SHAPE_SIZE_INVAILD,
 )
 
@@ -48,7 +47,7 @@ class Hooks:
 
     def __init__(self, registry: Registry, op_type: str) -> None:
         self.op_type = op_type
-        self.registration = registry._registration(op_type)
+        self.registration = contents_of(registry).registration(op_type)
         self._registry = registry
         self._owners: list[object] = []
         if self.registration:
@@ -59,26 +58,35 @@ class Hooks:
         return self._owner(name) is not None
 
     def _owner(self, name: str) -> object | None:
-        return next((owner for owner in self._owners if hasattr(owner, name)), None)
+        for owner in self._owners:
+            if hasattr(owner, name):
+                return owner
+        return None
 
     @property
-    def plugin_rule(self) -> "ShapeRule | None":
+    def plugin_rule(self) -> ShapeRule | None:
         """The plugin's rule, if it is written in the same terms as ours."""
         owner = self._owner("infer")
-        return owner.rule if isinstance(owner, PluginRule) and not self._registry._rows(self.op_type) else None
+        return (
+            owner.rule if isinstance(owner, PluginRule) and not contents_of(self._registry).rows(self.op_type) else None
+        )
 
     @property
     def infers_descriptors(self) -> bool:
         """Whether a plugin may give the outputs from a descriptor, by a method of its own."""
         owner = self._owner("infer") or self._owner("expand")
-        return bool(self._registry._rows(self.op_type)) or not (
+        return bool(contents_of(self._registry).rows(self.op_type)) or not (
             owner is None or isinstance(owner, BuiltIn | RuleHolder)
         )
 
     def only_infer(self) -> bool:
         """Whether an op whose outputs are complete has nothing to gain from these hooks."""
         found = self.registration
-        if found is None or self._registry._rows(self.op_type) or any(map(self.has, ("expand", "update", "workspace"))):
+        if (
+            found is None
+            or contents_of(self._registry).rows(self.op_type)
+            or any(map(self.has, ("expand", "update", "workspace")))
+        ):
             return False
         limits = (
             found.input_dtypes,
@@ -100,7 +108,7 @@ class Hooks:
             return check(value)
 
     def choose_implementation(self, op: OpDesc) -> None:
-        if not (rows := self._registry._rows(op.type)):
+        if not (rows := contents_of(self._registry).rows(op.type)):
             return
         with plugin_guard(f"{self.op_type}.__init__"):
             kernel = self._registry.create_kernel(op)
@@ -118,7 +126,7 @@ class Hooks:
                 return infer_descriptor(op, owner.rule)
         if owner is not None and not isinstance(owner, RuleHolder):
             return Inferred(self.call("infer", parse_tensors, op))
-        rule = ge.rules.get(self.op_type) if self._registry._has_built_ins() else None
+        rule = ge.rules.get(self.op_type) if has_built_ins(self._registry) else None
         return infer_descriptor(op, rule) if rule else None
 
     def update(self, op: OpDesc) -> OpDesc:

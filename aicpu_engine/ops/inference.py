@@ -3,24 +3,28 @@
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
-from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
+from aicpu_engine.allowance import charge_outputs
 from aicpu_engine.descriptors import OpDesc, TensorDesc
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import AicpuError, ErrorCode, cannot_infer
 from aicpu_engine.foreign_dtypes import ForeignType
+from aicpu_engine.ops.rank_cases import in_each_case
 from aicpu_engine.ops.shape_rules import RuleContext, ShapeRule
-from aicpu_engine.ops.tables import built_in_rule
+from aicpu_engine.ops.tables import built_in_demands, built_in_rule
 from aicpu_engine.results import Notice
+from aicpu_engine.symbolic.demands import leave_unchecked
 from aicpu_engine.symbolic.descriptions import Extent, describe, value_of
 from aicpu_engine.symbolic.values import Value
+from aicpu_engine.warning_codes import WarningCode
 
 _NOT_A_CONSTANT = "it depends on the values of an input; give that input's const_value if it is a constant"
 
 
-class Inferred(NamedTuple):
+class Inferred(msgspec.Struct, frozen=True):
     """A descriptor's outputs, and what its rule knows beyond them."""
 
     outputs: tuple[TensorDesc, ...]
@@ -34,13 +38,27 @@ def built_in_outputs(
     domain: str, op_type: str, inputs: Sequence[Value | None], context: RuleContext
 ) -> list[Value] | None:
     """Return None for an op that neither our tables nor ONNX's libraries know. Raises AicpuError."""
-    if rule := built_in_rule(domain, op_type):
-        return rule.apply(inputs, context)
+    if not context.subgraphs and any(value and value.cases for value in inputs):
+        return in_each_case(lambda given: built_in_outputs(domain, op_type, given, context), inputs)
+    rule = built_in_rule(domain, op_type)
     if not domain or not has_onnx_libraries():
-        return None
-    from aicpu_engine.ops.onnx_libraries import ask_libraries
+        return rule.apply(inputs, context) if rule else None
+    from aicpu_engine.ops.onnx_libraries import ask_libraries, schema_arity
 
+    if rule:
+        return rule.apply(inputs, context, schema_arity(domain, op_type, context.opset))
     return ask_libraries(domain, op_type, inputs, context)
+
+
+def state_demands(domain: str, op_type: str, inputs: Sequence[Value | None], context: RuleContext) -> None:
+    """State what `--fit` must know of an op beyond its rule. What a library requires is not known without that."""
+    if rule := built_in_demands(domain, op_type):
+        try:
+            rule.state(inputs, context)
+        except Exception:  # as with a rule, a failure of any kind stays with its op
+            leave_unchecked(*inputs)
+    elif domain and not built_in_rule(domain, op_type) and has_onnx_libraries() and is_standard(domain, op_type):
+        leave_unchecked(*inputs)
 
 
 def is_standard(domain: str, op_type: str) -> bool:
@@ -58,7 +76,7 @@ def has_onnx_libraries() -> bool:
 def infer_descriptor(op: OpDesc, rule: ShapeRule) -> Inferred:
     inputs = _input_values(op)
     values = rule.apply(rule.arranged(inputs, [desc.name for desc in op.inputs]), _context(op, 0))
-    return _described(op, inputs, values, rule.shape_type)._replace(is_unconfirmed=rule.is_unconfirmed)
+    return _described(op, inputs, values, rule.shape_type, rule.is_unconfirmed)
 
 
 def infer_framework_descriptor(op: OpDesc, domain: str, opset: int, op_type: str) -> Inferred | None:
@@ -82,7 +100,9 @@ def missing_dtype(value: Value, index: int, cause: str = "") -> AicpuError:
 
 
 def _context(op: OpDesc, opset: int) -> RuleContext:
-    return RuleContext(op.attrs, opset, None if op.outputs is None else len(op.outputs))
+    if op.outputs is None:
+        return RuleContext(op.attrs, opset)
+    return RuleContext(op.attrs, opset, len(op.outputs), are_outputs_stated=True)
 
 
 def _input_values(op: OpDesc) -> list[Value | None]:
@@ -95,8 +115,11 @@ def _input_values(op: OpDesc) -> list[Value | None]:
     return values
 
 
-def _described(op: OpDesc, inputs: list[Value | None], values: list[Value], shape_type: int | None) -> Inferred:
-    passed_on = {id(value): desc for value, desc in zip(inputs, op.inputs, strict=True)}
+def _described(
+    op: OpDesc, inputs: list[Value | None], values: list[Value], shape_type: int | None, is_unconfirmed: bool = False
+) -> Inferred:
+    charge_outputs([value.dims for value in values], len(op.outputs or ()))
+    passed_on = {id(value): op.inputs[index] for index, value in enumerate(inputs)}
     outputs, extents, notes = [], [], []
     for index, value in enumerate(values):
         found = describe(value)
@@ -107,5 +130,5 @@ def _described(op: OpDesc, inputs: list[Value | None], values: list[Value], shap
         if found.extent and found.extent.max_elements is None and found.extent.causes:
             causes = {f"the op {s.cause}" if s.kind == "failure" else s.cause for s in found.extent.causes}
             reason = min(filter(None, causes), default=_NOT_A_CONSTANT)
-            notes.append(Notice("UNBOUNDED", index, f"This output has no bound, because {reason}."))
-    return Inferred(tuple(outputs), tuple(extents), tuple(notes), shape_type)
+            notes.append(Notice(WarningCode.UNBOUNDED, index, f"This output has no bound, because {reason}."))
+    return Inferred(tuple(outputs), tuple(extents), tuple(notes), shape_type, is_unconfirmed)

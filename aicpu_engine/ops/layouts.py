@@ -26,6 +26,7 @@ class Layout(NamedTuple):
     channel_axis: int = 0  # of a feature map; for a filter, the axis of the input channels of one group
     output_axis: int = 0  # of a filter
     groups: int = 1
+    window: int = 1  # of a filter that is a matrix: the pixels that its input axis holds for each channel
 
     def stored(self, shape: Dims, dtype: DataType) -> Dims:
         block = channel_block(dtype)
@@ -40,7 +41,7 @@ class Layout(NamedTuple):
 
     def _filter(self, shape: Dims, block: int) -> Dims:
         """Groups are merged until their channels fill whole blocks, and each merged group is stored as a square."""
-        inputs, outputs = shape[self.channel_axis], _blocks(shape[self.output_axis], self.groups)
+        inputs, outputs = shape[self.channel_axis] // self.window, _blocks(shape[self.output_axis], self.groups)
         if not inputs or not outputs:
             return shape
         merged = min(self.groups, lcm(lcm(inputs, block) // inputs, lcm(outputs, _ROWS) // outputs))

@@ -7,11 +7,11 @@ import msgspec
 from msgspec.structs import replace
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_object, parse_tensors
-from aicpu_engine.errors import AicpuError, ErrorCode, cannot_infer
+from aicpu_engine.errors import AicpuError, ErrorCode, cannot_infer, rule_failure
 from aicpu_engine.ops.declarations import Registration
 from aicpu_engine.ops.hooks import Hooks, change_inputs
 from aicpu_engine.ops.inference import Inferred, infer_framework_descriptor
-from aicpu_engine.ops.registry import Registry
+from aicpu_engine.ops.registry import Registry, contents_of
 from aicpu_engine.ops.tables import split_origin
 from aicpu_engine.results import Notice, Origin
 from aicpu_engine.sizing.op import DEPEND_SHAPE_RANGE
@@ -39,7 +39,17 @@ class Lowered(NamedTuple):
 
 
 def is_incomplete(op: OpDesc) -> bool:
-    return op.outputs is None or any(map(lacks_range, op.outputs))
+    for desc in op.outputs or ():  # faster than `any` for the one or two that most ops have
+        if lacks_range(desc):
+            return True
+    return op.outputs is None
+
+
+def only_inferred(op: OpDesc, hooks: Hooks) -> Step:
+    """Return what `lower` would, for a GE op whose hooks can only infer."""
+    step = _inferred(op, hooks.infer)
+    step.registration = hooks.registration
+    return step
 
 
 def complete(op: OpDesc, hooks: Hooks, *, infers: bool = True) -> Step:
@@ -56,21 +66,20 @@ def complete(op: OpDesc, hooks: Hooks, *, infers: bool = True) -> Step:
 
 def _inferred(op: OpDesc, infer: Callable[[OpDesc], Inferred | None]) -> Step:
     """An op that states its outputs gets only the ranges that they lack, and no rule refuses it."""
+    try:
+        found = infer(op) if is_incomplete(op) else None
+    except Exception as error:
+        refusal = rule_failure(error)
+        if op.outputs is None or refusal.code == ErrorCode.PLUGIN_FAILED:
+            raise refusal from refusal.__cause__
+        found = None
+    if found is None:
+        return Step(op)
     if op.outputs is None:
-        if (found := infer(op)) is None:
-            return Step(op)
         shape_type = found.shape_type or (DEPEND_SHAPE_RANGE if found.extents and any(found.extents) else None)
         step = Step(replace(op, outputs=found.outputs), shape_type=shape_type, extents=found.extents, notes=found.notes)
         step.is_unconfirmed = found.is_unconfirmed
         return step
-    try:
-        found = infer(op) if is_incomplete(op) else None
-    except AicpuError as error:
-        if error.code == ErrorCode.PLUGIN_FAILED:
-            raise
-        found = None
-    if found is None:
-        return Step(op)
     triples = zip(op.outputs, found.outputs, found.extents, strict=False)
     extents = [
         extent if lacks_range(stated) and agrees(stated, ours.shape) else None for stated, ours, extent in triples
@@ -86,7 +95,7 @@ def lower(op: OpDesc, registry: Registry, mapped: Registration | None = None, de
     if depth > _DEEPEST:
         raise AicpuError(ErrorCode.PLUGIN_FAILED, f"{op.type}.expand goes on expanding, past {_DEEPEST} levels")
     is_descriptor = mapped is None
-    mapped = mapped or (None if op.type in registry else registry._by_origin(op.type))
+    mapped = mapped or (None if op.type in registry else contents_of(registry).by_origin(op.type))
     hooks = Hooks(registry, mapped.op_type if mapped else op.type)
     domain, opset, framework_type = split_origin(op.type)
     whole = Step(op)

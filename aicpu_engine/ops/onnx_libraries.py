@@ -1,14 +1,13 @@
 """Asking ONNX's own inference, and onnx-shape-inference, about a node for which we have no rule.
 
-Their shapes are used only for the ops in CHECKED_OPS. Each varying dim goes in under a plain name, so neither
-library simplifies what it does not understand.
+Their shapes are used only for the ops whose record trusts them. Each varying dim goes in under a plain name, so
+neither library simplifies what it does not understand.
 """
 
-import ast
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import reduce
+from functools import lru_cache
 from math import inf
 from typing import Any, NamedTuple
 
@@ -19,24 +18,18 @@ from onnx import helper, numpy_helper
 from aicpu_engine.errors import cannot_infer
 from aicpu_engine.foreign_dtypes import ONNX_DTYPES, onnx_dtype
 from aicpu_engine.ir.model import ONNX
-from aicpu_engine.ops.shape_rules import RuleContext, unknown_count
-from aicpu_engine.symbolic import dims
+from aicpu_engine.ops.arity import Arity
+from aicpu_engine.ops.shape_rules import RuleContext, input_count, unknown_count
+from aicpu_engine.ops.tables import built_in_record
+from aicpu_engine.symbolic import dims, expressions
 from aicpu_engine.symbolic.dims import Dim
+from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.scalars import FOLLOWED_DTYPES
 from aicpu_engine.symbolic.values import Value
 
-# A test compares each of these with real runs, on fixed dims and on ranges. Both libraries get other ops wrong.
-CHECKED_OPS = frozenset(
-    """Attention BitCast CausalConvWithState CenterCropPad Col2Im CumProd DFT DeformConv DequantizeLinear
-    Det DynamicQuantizeLinear EyeLike GRU GatherND GeGLU GridSample GroupedMatMul LSTM LinearAttention LogCumSumExp
-    MaxUnpool NegativeLogLikelihoodLoss Pack QuantizeLinear RNN ReverseSequence RoiAlign RotaryEmbedding Scatter
-    SoftmaxCrossEntropyLoss SwiGLU TensorScatter TfIdfVectorizer Unpack DequantizePacked""".split()  # noqa: SIM905
-)
 _UNCHECKED = "has no shape rule that is checked against real runs"
 _NO_NAME = "?"  # a dim that a library does not know
 _NUMBERS = {dtype: number for number, dtype in ONNX_DTYPES.items()}
-# The symbolic library would take these inputs for absent if their elements were unknown.
-_PARAMETERS = {"DFT": (1, 2), "STFT": (1, 3), "MaxUnpool": (2,), "CenterCropPad": (1,)}
 for _library in ("onnx_ir", "onnx_shape_inference"):  # the report says what is wrong; they need not print it
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
@@ -54,7 +47,6 @@ class Answer(NamedTuple):
 class Question(NamedTuple):
     opset: int
     inputs: tuple[Shown | None, ...]
-    trust_symbolic: bool
 
 
 Reply = tuple[list[Answer], str]  # the answers, and the first error
@@ -64,12 +56,24 @@ def has_schema(domain: str, op_type: str) -> bool:
     return onnx.defs.has(op_type, "" if domain == ONNX else domain)
 
 
+@lru_cache(maxsize=4096)
+def schema_arity(domain: str, op_type: str, opset: int) -> Arity | None:
+    """Return None for an op that ONNX does not define. One that came after the opset is taken in its newest form."""
+    if not has_schema(domain, op_type):
+        return None
+    domain = "" if domain == ONNX else domain
+    is_in_opset = 0 < opset < 2**31 and onnx.defs.has(op_type, opset, domain)
+    schema = onnx.defs.get_schema(op_type, opset, domain) if is_in_opset else onnx.defs.get_schema(op_type, domain)
+    return Arity(schema.min_input, inf if onnx.defs.OpSchema.is_infinite(schema.max_input) else schema.max_input)
+
+
 def ask_libraries(
     domain: str, op_type: str, inputs: Sequence[Value | None], context: RuleContext
 ) -> list[Value] | None:
     """Return None for an op that ONNX does not define. Raises AicpuError if the libraries find the node wrong."""
-    if not has_schema(domain, op_type):
+    if not (arity := schema_arity(domain, op_type, context.opset)):
         return None
+    arity.check(input_count(inputs))
     count = _output_count(domain, op_type, context)
     if sequence := next((value for value in inputs if value and value.is_sequence), None):
         return [Value(sequence.dtype, None, None, unknown_count(inputs, "takes a sequence"), True)] * count
@@ -80,13 +84,11 @@ def ask_libraries(
         data = value.data if value.is_constant and value.dtype in FOLLOWED_DTYPES else None
         return _NUMBERS.get(value.dtype, 0), None if value.dims is None else tuple(named), data
 
-    parameters = (inputs[index] for index in _PARAMETERS.get(op_type, ()) if index < len(inputs))
-    trust_symbolic = all(value is None or value.is_constant for value in parameters)
-    question = Question(context.opset, tuple(shown(value) if value else None for value in inputs), trust_symbolic)
+    question = Question(context.opset, tuple(shown(value) if value else None for value in inputs))
     answers, error = _reply(_node(domain, op_type, inputs, count, context), question, is_static=not symbols)
     if error:
-        raise cannot_infer(error[:300])
-    if domain != ONNX or op_type not in CHECKED_OPS:
+        raise cannot_infer(error[:300]) from CannotRunError(error)
+    if not built_in_record(domain, op_type).trusts_libraries:
         return [Value(onnx_dtype(answer.dtype), None, None, unknown_count(inputs, _UNCHECKED)) for answer in answers]
     names = {name: dim for dim, name in symbols.items()}
     return [_value(answer, names, inputs) for answer in answers]
@@ -136,7 +138,7 @@ def _reply(node: onnx.NodeProto, question: Question, is_static: bool) -> Reply:
     """ONNX's own inference is the authority on numbers. Only the other does arithmetic on names."""
     order = [_by_onnx, _by_symbols] if is_static else [_by_symbols, _by_onnx]
     answers, error = [Answer()] * len(node.output), ""
-    for library in order if question.trust_symbolic else [_by_onnx]:
+    for library in order:
         try:
             found = library(node, question)
         except Exception as fault:  # only a library's code runs here, and neither keeps to one kind
@@ -214,45 +216,6 @@ def _dim(dim: int | str, names: dict[str, Dim]) -> "Dim | None":
         return dim
     if dim in names or dim == _NO_NAME:
         return names.get(dim)
-    with suppress(SyntaxError, KeyError, ValueError, ZeroDivisionError):
-        return dims.maximum(_integer(ast.parse(dim, mode="eval").body, names), 0)
+    with suppress(expressions.ExpressionError):
+        return dims.maximum(expressions.evaluate(expressions.parse(dim), names.__getitem__), 0)
     return None
-
-
-_Fraction = tuple[Dim, Dim]
-_OPERATORS: dict[type, Callable[[Dim, Dim, Dim, Dim], _Fraction]] = {
-    ast.Add: lambda a, b, c, d: (a + c, b) if b == d else (a * d + c * b, b * d),
-    ast.Sub: lambda a, b, c, d: (a - c, b) if b == d else (a * d - c * b, b * d),
-    ast.Mult: lambda a, b, c, d: (a * c, b * d),
-    ast.Div: lambda a, b, c, d: (a * d, b * c),
-}
-
-
-def _integer(node: ast.expr, names: dict[str, Dim]) -> Dim:
-    top, bottom = _fraction(node, names)
-    if bottom != 1:
-        raise ValueError
-    return top
-
-
-def _fraction(node: ast.expr, names: dict[str, Dim]) -> _Fraction:
-    """Read an expression as sympy prints it. Raises KeyError or ValueError for what we cannot bound."""
-    match node:
-        case ast.Constant(value=int(number)):
-            return number, 1
-        case ast.Name(id=name):
-            return names[name], 1
-        case ast.UnaryOp(op=ast.USub(), operand=operand):
-            top, bottom = _fraction(operand, names)
-            return -top, bottom
-        case ast.BinOp(left=left, op=ast.Pow(), right=ast.Constant(value=int(power))):
-            return dims.product([_integer(left, names)] * power), 1
-        case ast.BinOp(left=left, op=sign, right=right):
-            return _OPERATORS[type(sign)](*_fraction(left, names), *_fraction(right, names))
-        case ast.Call(func=ast.Name(id="floor" | "ceiling" as rounding), args=[operand]):
-            top, bottom = _fraction(operand, names)
-            if dims.low(bottom) >= 0:
-                return (dims.floor_div if rounding == "floor" else dims.ceil_div)(top, bottom), 1
-        case ast.Call(func=ast.Name(id="Max" | "Min" as extreme), args=operands):
-            return reduce(dims.maximum if extreme == "Max" else dims.minimum, (_integer(x, names) for x in operands)), 1
-    raise ValueError

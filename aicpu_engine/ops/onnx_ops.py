@@ -8,27 +8,27 @@ from msgspec.structs import replace
 from aicpu_engine.descriptors import OpDesc, TensorDesc
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.errors import cannot_infer
+from aicpu_engine.ir.model import ONNX
 from aicpu_engine.ops.decorators import register_op
+from aicpu_engine.ops.onnx_parsers import parsed_opsets
 from aicpu_engine.ops.rule_holders import BuiltIn
 
 Emit = Callable[..., Sequence[TensorDesc]]
 
-_LAST_OPSET = 18
 
-
-def from_onnx(op_type: str, first_opset: int) -> dict[str, Any]:
-    """Return the keywords of `register_op` that map an ONNX op."""
-    origins = [f"ai.onnx::{opset}::{op_type}" for opset in range(first_opset, _LAST_OPSET + 1)]
+def from_onnx(op_type: str) -> dict[str, Any]:
+    """Return the keywords of `register_op` that map an ONNX op, at the opsets of ATC's parser for it."""
+    origins = [f"{ONNX}::{opset}::{op_type}" for opset in sorted(parsed_opsets(ONNX, op_type))]
     return {"origin_types": origins, "framework": "onnx", "imply_type": "tvm"}
 
 
-register_op("SelectV2", shape_type=1, **from_onnx("Where", 9))(object)
-register_op("Range", shape_type=2, **from_onnx("Range", 11))(object)
-register_op("UniqueWithCountsAndSorting", shape_type=3, **from_onnx("Unique", 11))(object)
+register_op("SelectV2", shape_type=1, **from_onnx("Where"))(object)
+register_op("Range", shape_type=2, **from_onnx("Range"))(object)
+register_op("UniqueWithCountsAndSorting", shape_type=3, **from_onnx("Unique"))(object)
 
 
 # GE registers these three as PartitionedCall. Its own op `Min` is a reduction, so the name is not free.
-@register_op("onnx::Min", **from_onnx("Min", 8))
+@register_op("onnx::Min", **from_onnx("Min"))
 class Min(BuiltIn):
     def expand(self, op: OpDesc, emit: Emit) -> Sequence[TensorDesc]:
         if not op.inputs:
@@ -41,7 +41,7 @@ class Min(BuiltIn):
         return result
 
 
-@register_op("onnx::Compress", **from_onnx("Compress", 9))
+@register_op("onnx::Compress", **from_onnx("Compress"))
 class Compress(BuiltIn):
     def expand(self, op: OpDesc, emit: Emit) -> Sequence[TensorDesc]:
         if len(op.inputs) != 2:
@@ -53,7 +53,7 @@ class Compress(BuiltIn):
         return emit("GatherV2", [data, *indexes], name=op.name, outputs=op.outputs)
 
 
-@register_op("onnx::NonMaxSuppression", **from_onnx("NonMaxSuppression", 10))
+@register_op("onnx::NonMaxSuppression", **from_onnx("NonMaxSuppression"))
 class NonMaxSuppression(BuiltIn):
     def expand(self, op: OpDesc, emit: Emit) -> Sequence[TensorDesc]:
         narrow = op.outputs and [replace(output, dtype=DataType.DT_INT32) for output in op.outputs]

@@ -15,7 +15,8 @@ from msgspec.structs import replace
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.files import FilePath, read_bytes
 from aicpu_engine.ops.declarations import Registration
-from aicpu_engine.ops.registry import Declared, Registry, collecting, duplicate, global_registry
+from aicpu_engine.ops.registry import Registry, collecting, contents_of, global_registry
+from aicpu_engine.ops.registry_contents import Declared, duplicate
 from aicpu_engine.text import printable
 
 GROUP = "aicpu_engine.ops"
@@ -49,9 +50,9 @@ def _add(item: Declared, registry: Registry) -> list[str]:
     if isinstance(item, Registration):
         if item.op_type in registry:
             return [duplicate("op", item.op_type)]
-        taken = [name for name in item.origin_types if registry._by_origin(name)]
+        taken = [name for name in item.origin_types if contents_of(registry).by_origin(name)]
         item = replace(item, origin_types=tuple(name for name in item.origin_types if name not in taken))
-    registry._add(item)
+    contents_of(registry).add(item)
     return [duplicate("origin type", name) for name in taken]
 
 

@@ -69,5 +69,5 @@ def _attr(text: str) -> tuple[str, DeclaredAttr]:
 
 @cache
 def confirmed_types() -> frozenset[str]:
-    """Return the GE types whose rules the tests compare with a recorded run, of TensorFlow or of GE."""
+    """Return the GE types whose rules the tests compare with a recorded run, of a framework or of GE."""
     return frozenset(_lines("confirmed.txt"))

@@ -10,16 +10,16 @@ from aicpu_engine.ir.model import Resolution
 from aicpu_engine.kernels.engines import TF
 from aicpu_engine.kernels.selection import Candidate
 from aicpu_engine.kernels.tree import OPP_PATH, OppTree
-from aicpu_engine.ops.declarations import Registration
 from aicpu_engine.ops.hooks import Hooks
-from aicpu_engine.ops.lowering import Step, is_incomplete, lower
+from aicpu_engine.ops.lowering import Step, is_incomplete, lower, only_inferred
 from aicpu_engine.ops.mapping import Mapper
-from aicpu_engine.ops.registry import Registry
+from aicpu_engine.ops.registry import Registry, contents_of
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.results import Notice
 from aicpu_engine.sizing.helpers import SHAPE_TYPE, UNKNOWN_SHAPE, has_unknown_dim, original_type
 from aicpu_engine.sizing.op import DEPEND_COMPUTE, DEPEND_SHAPE_RANGE
 from aicpu_engine.text import quoted, suggestion
+from aicpu_engine.warning_codes import WarningCode
 
 _HAS_STRINGS = "_aicpu_input_output_dtstring"
 _OP_MAX_SHAPE = "_op_max_shape"
@@ -35,8 +35,8 @@ class Resolver:
         self.tree = tree
         self.registry = registry
         self.mapper = Mapper(registry)
-        self._registered = registry._names()
-        self._only_infer: dict[str, Registration | None] = {}
+        self._registered = contents_of(registry).names()
+        self._only_infer: dict[str, Hooks | None] = {}
 
     def has_hooks(self, op_type: str) -> bool:
         return op_type in self._registered
@@ -45,18 +45,24 @@ class Resolver:
         """Return the ops that an op becomes. Unless `asked`, a static op needs no tree, and is not told it has none."""
         if op.type == "FrameworkOp":
             op = replace(op, type=original_type(op))
-        if not is_incomplete(op):
-            if op.type not in self._registered:
-                return [self.place(Step(op), asked)]
+        dynamic = op.outputs is None or has_unknown_dim(op.outputs + op.inputs)
+        is_open = dynamic and is_incomplete(op)
+        if op.type in self._registered:
             if op.type not in self._only_infer:
-                hooks = Hooks(self.registry, op.type)
-                self._only_infer[op.type] = hooks.registration if hooks.only_infer() else None
-            if registration := self._only_infer[op.type]:
-                return [self.place(Step(op, registration), asked)]
+                found = Hooks(self.registry, op.type)
+                self._only_infer[op.type] = found if found.only_infer() else None
+            if (hooks := self._only_infer[op.type]) and not (is_open and "::" in op.type):
+                if is_open:
+                    return [self.place(only_inferred(op, hooks), asked)]
+                return [self.place(Step(op, hooks.registration), asked, True, dynamic)]
+        elif not is_open:
+            return [self.place(Step(op), asked, True, dynamic)]
+        elif "::" not in op.type:
+            return [self.place(only_inferred(op, Hooks(self.registry, op.type)), asked)]
         return [self.place(step, asked) for step in lower(op, self.registry).steps]
 
-    def place(self, step: Step, asked: bool, named: bool = True) -> Resolved:
-        """Choose the kernel, and set the attrs by it or else by the op's rule."""
+    def place(self, step: Step, asked: bool, named: bool = True, dynamic: bool | None = None) -> Resolved:
+        """Choose the kernel, and set the attrs by it or else by the op's rule. `dynamic` spares a look at dims."""
         op, attrs = step.op, step.op.attrs
         if op.outputs is None:
             near = suggestion(op.type, {*self.registry.op_types(), *ge.rules} - {op.type}) or "."
@@ -72,7 +78,8 @@ class Resolver:
             vendor = f" of {candidate.kernel.vendor}" if candidate.kernel.vendor else ""
             misses.append(f"{candidate.kernel.lib}{vendor}: {miss}")
 
-        dynamic = has_unknown_dim(op.outputs + op.inputs)
+        if dynamic is None:
+            dynamic = has_unknown_dim(op.outputs + op.inputs)
         notes = step.notes
         if chosen:
             if dynamic or attrs:
@@ -104,10 +111,12 @@ class Resolver:
         effect = {0: "", None: " It is sized with no shape type."}.get(
             shape_type, f" It is sized as shape type {shape_type}."
         )
-        return Notice("NO_KERNEL", None, cause + effect)
+        return Notice(WarningCode.NO_KERNEL, None, cause + effect)
 
 
 def _with_attrs(op: OpDesc, added: dict[str, Any]) -> OpDesc:
+    if added.keys() <= op.attrs.keys():
+        return op
     resolved: OpDesc = unchecked(OpDesc, op.type, op.name, op.inputs, op.outputs, added | op.attrs)
     return resolved
 

@@ -1,45 +1,55 @@
 """What an op is to the graph around it. Only GE's own ops have a role by their type: `my.domain.End` is no sink."""
 
-from enum import Enum
+from collections.abc import Iterable
 
-from aicpu_engine.ir.model import GE, ONNX, Graph, Node, Tensor
+from aicpu_engine.ir.model import GE, ONNX, Graph, Model, Node, Tensor
+from aicpu_engine.ops.records import Role as Role
+from aicpu_engine.ops.structural import GE_STRUCTURE, ONNX_STRUCTURE
 
-
-class Role(Enum):
-    INPUT = "input"
-    WEIGHT = "weight"  # a constant or a variable
-    SINK = "sink"  # it marks a graph's outputs, and makes nothing
-    VIEW = "view"  # it gives back an input's memory
-    CLEARER = "clearer"  # its workspace is the memory of other ops, which it fills with zeros
-    LOOP_ENTRY = "loop entry"  # every trip of a loop reads its output
-    BACK_EDGE = "back edge"  # the next trip of a loop reads its output
-    COMPUTE = "compute"
-
-
-_GE_ROLES = {
-    op_type: role
-    for role, op_types in {
-        Role.INPUT: "Data RefData AippData PlaceHolder",
-        Role.WEIGHT: "Const Constant FileConstant ConstPlaceHolder Variable VariableV2",
-        Role.SINK: "NetOutput End",
-        Role.CLEARER: "AtomicAddrClean MemSet",
-        Role.LOOP_ENTRY: "Enter RefEnter",
-        Role.BACK_EDGE: "NextIteration RefNextIteration",
-    }.items()
-    for op_type in op_types.split()
+_STRUCTURES = {GE: GE_STRUCTURE, ONNX: ONNX_STRUCTURE}
+_GE_ROLES, _ONNX_ROLES = (
+    {op_type: record.role for op_type, record in structure.items() if record.role is not Role.COMPUTE}
+    for structure in (GE_STRUCTURE, ONNX_STRUCTURE)
+)
+_CONSTANTS = {
+    (domain, op_type)
+    for domain, structure in _STRUCTURES.items()
+    for op_type, record in structure.items()
+    if record.role is Role.WEIGHT and not record.is_variable
 }
+_VARIABLE_TYPES = {
+    op_type for structure in _STRUCTURES.values() for op_type, record in structure.items() if record.is_variable
+}
+# An enum is slow to give a member, and every pass asks for the role of every node.
+_COMPUTE, _VIEW = Role.COMPUTE, Role.VIEW
 STRUCTURAL = (Role.INPUT, Role.WEIGHT, Role.SINK)  # GE handles these itself, and seeks no kernel for them
 
 
 def role_of(node: Node) -> Role:
-    if node.domain != GE:
-        return Role.WEIGHT if node.type == "Constant" and node.domain == ONNX else Role.COMPUTE
-    return _GE_ROLES.get(node.type) or (Role.VIEW if node.attrs.get("reference") else Role.COMPUTE)
+    if node.domain == ONNX:
+        return _ONNX_ROLES.get(node.type, _COMPUTE)
+    if node.domain == GE:
+        return _GE_ROLES.get(node.type) or (_VIEW if node.attrs.get("reference") else _COMPUTE)
+    return _COMPUTE
+
+
+def with_role(nodes: Iterable[Node], role: Role) -> list[Node]:
+    """Return the nodes that have a role. Only those whose type or attr can give it are asked."""
+    if role is not _COMPUTE:
+        types = {op_type for roles in (_GE_ROLES, _ONNX_ROLES) for op_type in roles if roles[op_type] is role}
+        nodes = [node for node in nodes if node.type in types or (role is _VIEW and "reference" in node.attrs)]
+    return [node for node in nodes if role_of(node) is role]
+
+
+def variables_of(model: Model) -> list[Node]:
+    """Return the weights that are no constants."""
+    nodes = [node for node in model.nodes() if node.type in _VARIABLE_TYPES]
+    return [node for node in with_role(nodes, Role.WEIGHT) if not is_constant(node)]
 
 
 def is_constant(node: Node) -> bool:
     """A weight that is no variable."""
-    return role_of(node) is Role.WEIGHT and not node.type.startswith("Variable")
+    return (node.domain, node.type) in _CONSTANTS
 
 
 def is_back_edge(node: Node) -> bool:
@@ -52,7 +62,7 @@ def is_while(node: Node) -> bool:
 
 def inputs_of(graph: Graph) -> list[Node]:
     """Return the nodes that stand for a graph's inputs, by their `index` attr or else in file order."""
-    nodes = [node for node in graph.nodes if role_of(node) is Role.INPUT]
+    nodes = with_role(graph.nodes, Role.INPUT)
     is_numbered = all(type(node.attrs.get("index")) is int for node in nodes)
     return sorted(nodes, key=lambda node: node.attrs["index"]) if is_numbered else nodes
 

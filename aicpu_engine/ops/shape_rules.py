@@ -4,19 +4,21 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from math import inf
-from typing import Any, NamedTuple, get_args, get_type_hints
+from types import UnionType
+from typing import Any, NamedTuple, Protocol, Union, get_args, get_origin, get_type_hints
 
 import msgspec
 
 from aicpu_engine.dtypes import DataType, find_dtype, parse_dtype
 from aicpu_engine.errors import AicpuError, cannot_infer
 from aicpu_engine.foreign_dtypes import ElementType
+from aicpu_engine.ops.arity import LISTED_ARITIES, Arity
 from aicpu_engine.ops.prototypes import Port, Prototype, confirmed_types, parse_ports, prototype_of
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
 from aicpu_engine.symbolic.values import Value
-from aicpu_engine.text import counted, quoted
+from aicpu_engine.text import quoted
 
 RuleFunction = Callable[..., Value | Sequence[Value]]
 Body = Callable[[Sequence[Value]], list[Value]]  # infers a subgraph from its inputs; the last call is the one reported
@@ -27,12 +29,32 @@ def _unnamed_symbol(name: str, what: str, upper: "Dim | None") -> Dim:
     return dims.found_at_run_time(0, upper)
 
 
+class Course(NamedTuple):
+    """A number that starts at `first`, and to which each trip of a loop adds `step`, or more if it is not exact."""
+
+    first: Dim
+    step: int
+    is_exact: bool = True
+
+
 class LoopFacts(NamedTuple):
     """What a loop's edges tell of the values that it carries, each known by its index."""
 
     unchanged: set[int]
     steps: Mapping[int, int]  # what each trip adds to a counter
-    max_trips: Callable[[], "Dim | None"]  # to be called after a trip on values that hold for any trip
+    # How often the condition can hold. It is called after a trip on values that hold for any trip, with the courses
+    # of the variables in those values.
+    max_trips: Callable[[Mapping[Dim, Course]], "Dim | None"]
+    scalar_ranks: tuple[int, int] = (0, 0)  # how ONNX's body declares the trip's number and the condition
+
+
+class Blocked(Protocol):
+    """The subgraphs of a node, by name, whose last call came to an op that cannot run."""
+
+    def __contains__(self, name: str) -> bool: ...
+
+    def pass_over(self, name: str, *, may_be_taken: bool) -> None:
+        """Do not hold that op against the model, which can run without this subgraph."""
 
 
 class RuleContext(NamedTuple):
@@ -44,6 +66,9 @@ class RuleContext(NamedTuple):
     subgraphs: Mapping[str, Body] = {}
     new_symbol: Callable[[str, str, "Dim | None"], Dim] = _unnamed_symbol  # takes a name, words for it, and a limit
     loop: LoopFacts | None = None
+    blocked: Blocked | None = None
+    are_outputs_stated: bool = False  # the rule only bounds them, so the inputs that it does not read may be missing
+    is_in_subgraph: bool = False  # where an op that cannot run takes its branch out of the outputs' bounds
 
 
 class Attr(NamedTuple):
@@ -57,14 +82,20 @@ class ShapeRule:
 
     `outputs` names the outputs, and may give each a dtype, which then replaces the function's. An output with none
     has the first input's dtype if the function cannot tell its shape. Where CANN declares `ge_type`, its prototype
-    names the ports, and gives the attrs' defaults and the shape type.
+    names the ports, and gives the attrs' defaults and the shape type. `name` is a built-in op's name in its table.
     """
 
     def __init__(
-        self, function: RuleFunction, *, outputs: str = "", shape_type: int | None = None, ge_type: str = ""
+        self,
+        function: RuleFunction,
+        *,
+        outputs: str = "",
+        shape_type: int | None = None,
+        ge_type: str = "",
+        name: str = "",
     ) -> None:
         self.function = function
-        self._outputs, self._shape_type, self._ge_type = outputs, shape_type, ge_type
+        self._outputs, self._shape_type, self._ge_type, self._name = outputs, shape_type, ge_type, name
 
     @cached_property
     def prototype(self) -> Prototype | None:
@@ -101,6 +132,26 @@ class ShapeRule:
         )
 
     @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        """Where each name stands among the function's inputs, and then among the ports."""
+        positions: dict[str, list[int]] = {}
+        for index, port in (*enumerate(self.inputs), *enumerate(self.ports)):
+            positions.setdefault(port.name, []).append(index)
+        return positions
+
+    @cached_property
+    def _arity_of_function(self) -> Arity:
+        return Arity.of(self.inputs)
+
+    @cached_property
+    def arity(self) -> Arity:
+        """An op that only a catalogue knows has no prototype to go by: its ports may be lists, or not be given."""
+        declared = LISTED_ARITIES.get(self._name)
+        if not declared and self.prototype and self.prototype.attrs is not None:
+            declared = Arity.of(self.prototype.inputs)
+        return declared.within(self._arity_of_function) if declared else self._arity_of_function
+
+    @cached_property
     def attrs(self) -> tuple[Attr, ...]:
         hints = get_type_hints(getattr(self.function, "func", self.function))
         keywords = (item for item in self._parameters if item.kind is item.KEYWORD_ONLY and item.name != "context")
@@ -115,14 +166,17 @@ class ShapeRule:
     def takes_context(self) -> bool:
         return any(item.name == "context" for item in self._parameters)
 
-    def apply(self, inputs: Sequence[Value | None], context: RuleContext) -> list[Value]:
-        """Return the op's outputs. Raises AicpuError, with the port or the attr, for an op that cannot run."""
-        arguments = self._arguments(inputs)
+    def apply(self, inputs: Sequence[Value | None], context: RuleContext, arity: Arity | None = None) -> list[Value]:
+        """Return the op's outputs. Raises AicpuError, with the port or the attr, for an op that cannot run.
+
+        `arity` is the op's in one opset, where the rule serves them all.
+        """
+        arguments = self._arguments(inputs, context, arity and arity.within(self.arity))
         keywords = {attr.name: _attr_value(attr, context.attrs) for attr in self.attrs}
         try:
             result = self.function(*arguments, **keywords, **({"context": context} if self.takes_context else {}))
         except CannotRunError as error:
-            raise self._placed(error, inputs) from None
+            raise self._placed(error, inputs) from error
         except ShapeUnknownError as error:
             first = next(filter(None, inputs), Value(DataType.DT_UNDEFINED, None))
             count = len(self.outputs) if context.output_count is None else context.output_count
@@ -134,21 +188,31 @@ class ShapeRule:
                 outputs[index] = output if dtype == output.dtype else output.like(dtype)
         return outputs
 
-    def _arguments(self, inputs: Sequence[Value | None]) -> list[Value | None]:
-        given = list(inputs)
-        while given and given[-1] is None:
-            given.pop()
-        ports = self.inputs
-        needed = sum(not port.is_optional and not port.is_dynamic for port in ports)
-        if len(given) < needed:
-            raise cannot_infer(f"the op needs {counted(needed, 'input')}, but has {len(given)}", "inputs")
-        if len(given) > len(ports) and not (ports and ports[-1].is_dynamic):
-            raise cannot_infer(f"the op takes {counted(len(ports), 'input')}, but has {len(given)}", "inputs")
-        for index in range(needed):
-            if given[index] is None:
+    def state(self, inputs: Sequence[Value | None], context: RuleContext) -> None:
+        """Call a function that gives no outputs, and only states demands."""
+        keywords = {attr.name: _attr_value(attr, context.attrs) for attr in self.attrs}
+        arguments = self._arguments(inputs, context, None)
+        self.function(*arguments, **keywords, **({"context": context} if self.takes_context else {}))
+
+    def _arguments(
+        self, inputs: Sequence[Value | None], context: RuleContext, of_schema: Arity | None
+    ) -> list[Value | None]:
+        arity = of_schema or (self._arity_of_function if context.are_outputs_stated else self.arity)
+        given, ports = list(inputs[: input_count(inputs)]), self.inputs
+        arity.check(len(given))
+        for index in range(arity.least):
+            if given[index] is None and self._needs(index, bool(of_schema)):
                 name = self._port_name(index, len(given))
                 raise cannot_infer(f"the input {name} is left out, but the op needs it", "inputs", index)
         return given[: len(ports) - 1] + [v for v in given[len(ports) - 1 :] if v] if ports else given
+
+    def _needs(self, index: int, has_schema: bool) -> bool:
+        """Whether an input among the first `least` must be given. An op may have optional ones before needed ones."""
+        if index < self._arity_of_function.least:
+            return True
+        if any(port.is_optional for port in self.inputs[index : index + 1]):
+            return False
+        return has_schema or any(not port.is_optional and not port.is_dynamic for port in self.ports[index : index + 1])
 
     def _placed(self, error: CannotRunError, inputs: Sequence[Value | None]) -> AicpuError:
         if isinstance(error.culprit, str):
@@ -171,6 +235,8 @@ class ShapeRule:
 
     def arranged(self, inputs: list[Value | None], names: Sequence[str | None]) -> list[Value | None]:
         """Put inputs in their ports' order if each names a port, so that an optional one can simply be left out."""
+        if None in names:
+            return inputs
         ports = [port.name for port in self.ports]
         by_name = dict(zip(names, inputs, strict=False))
         is_named = len(by_name) == len(inputs) and by_name.keys() <= set(ports)
@@ -179,11 +245,18 @@ class ShapeRule:
         )
 
     def _dtype(self, source: str, inputs: Sequence[Value | None], keywords: Mapping[str, Any]) -> ElementType:
-        for ports in (self.inputs, self.ports):
-            for port, value in zip(ports, inputs, strict=False):
-                if port.name == source and value is not None:
-                    return value.dtype
+        for index in self._positions.get(source, ()):
+            if index < len(inputs) and (value := inputs[index]) is not None:
+                return value.dtype
         return keywords.get(source) or find_dtype(source) or DataType.DT_UNDEFINED
+
+
+def input_count(inputs: Sequence[Value | None]) -> int:
+    """Those that are left out at the end do not count."""
+    count = len(inputs)
+    while count and inputs[count - 1] is None:
+        count -= 1
+    return count
 
 
 def unknown_count(inputs: Sequence[Value | None], why: str) -> Dim:
@@ -227,11 +300,6 @@ def type_text(kind: Any) -> str:
 
 def ge_type_name(kind: Any) -> str:
     """Return GE's name for an attr's type, such as ListInt."""
-    items = [item for item in get_args(kind) if item is not type(None)]
-    if items:
-        return (
-            ge_type_name(items[0])
-            if type(None) in get_args(kind) or len(items) > 1
-            else f"List{ge_type_name(items[0])}"
-        )
+    if items := [item for item in get_args(kind) if item is not type(None)]:
+        return ge_type_name(items[0]) if get_origin(kind) in (Union, UnionType) else f"List{ge_type_name(items[0])}"
     return {bool: "Bool", int: "Int", float: "Float", str: "String", Value: "Tensor", DataType: "Type"}.get(kind, "Any")

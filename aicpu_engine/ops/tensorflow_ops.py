@@ -48,7 +48,6 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
             "dtype",
             DataType.DT_INT64,
         ),
-        ("StatelessRandomUniform StatelessRandomNormal StatelessTruncatedNormal", "dtype", DataType.DT_FLOAT),
         ("StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2", "dtype", DataType.DT_UINT64),
         ("ExtractJpegShape", "output_type", DataType.DT_INT32),
         ("Lu", "output_idx_type", DataType.DT_INT32),

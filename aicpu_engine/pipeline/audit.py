@@ -3,6 +3,7 @@
 from aicpu_engine.ir.model import Node
 from aicpu_engine.results import Notice, OpResult, Refusal
 from aicpu_engine.text import dims_text
+from aicpu_engine.warning_codes import WarningCode
 
 
 def compare(node: Node, result: OpResult | Refusal) -> None:
@@ -17,4 +18,4 @@ def compare(node: Node, result: OpResult | Refusal) -> None:
             "after sizing, or this GE has another rule. max_size covers the larger."
         )
         first = next((index for index, (theirs, ours) in pairs if theirs != ours), None)
-        result.warnings.append(Notice("RECORDED_MISMATCH", first, message))
+        result.warnings.append(Notice(WarningCode.RECORDED_MISMATCH, first, message))

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import get_args
 
-from aicpu_engine.ir.model import GE, ONNX, Model, Node
+from aicpu_engine.compiler.node_engines import recorded_placement, why_no_kernel
+from aicpu_engine.compiler.place import runs_on_aicpu
+from aicpu_engine.descriptors import INT64_MAX
+from aicpu_engine.inference.safe_bytes import safe_sizes
+from aicpu_engine.ir.model import GE, ONNX, PYTORCH, Model, Node
 from aicpu_engine.ops.roles import Role, role_of
-from aicpu_engine.passes.node_engines import recorded_placement, why_no_kernel
-from aicpu_engine.passes.place import runs_on_aicpu
-from aicpu_engine.passes.safe_bytes import safe_sizes
+from aicpu_engine.ops.traits import Trait, trait_of
 from aicpu_engine.pipeline.info_records import Conversions, Traffic
 from aicpu_engine.results import Engine
 
@@ -38,17 +40,19 @@ def conversions(model: Model) -> Conversions:
 
     def traffic(nodes: list[Node]) -> Traffic:
         written = [size for node in nodes for size in sizes[node]]
-        return Traffic(len(nodes), None if None in written else sum(filter(None, written)))
+        total = sum(filter(None, written))
+        return Traffic(len(nodes), None if None in written or total > INT64_MAX else total)
 
     def of_type(*types: str) -> list[Node]:
         return [node for node in computing if node.type in types and node.domain in (GE, ONNX)]
 
     casts, layouts = of_type("Cast", "CastLike"), of_type("TransData", "TransDataRNN")
+    casts += [n for n in computing if n.domain == PYTORCH and trait_of(n) is Trait.CAST and not why_no_kernel(n)]
     return Conversions(traffic(casts), traffic(layouts), traffic(computing))
 
 
 def _ops(model: Model) -> Iterable[Node]:
-    return (node for node in model.nodes() if not node.is_implicit)
+    return [node for node in model.nodes() if not node.is_implicit]
 
 
 def _stated_type(node: Node) -> str:

@@ -14,34 +14,53 @@ from aicpu_engine.text import quoted, suggestion
 
 
 class OpPort(Record):
-    """A dynamic port stands for any number of tensors."""
+    """An input or an output of an op type."""
 
     name: str
+    """The port's name."""
     optional: bool
+    """Whether an op may leave it out."""
     dynamic: bool
+    """Whether it stands for any number of tensors."""
 
 
 class OpAttr(Record):
+    """An attr of an op type."""
+
     name: str
+    """The attr's name."""
     type: str
+    """GE's name for its type, such as Int or ListInt."""
     required: bool
+    """Whether an op must give it."""
     default: Any
+    """The value that it has if it is left out; null if there is none to show."""
 
 
 class OpRule(Record):
-    """`confirmed` says that the rule is tested against a recorded run. A plugin's class does not tell its ports."""
+    """An op type whose outputs can be inferred. A plugin's class does not tell its ports."""
 
     type: str
+    """The op's type."""
     source: Literal["built_in", "plugin"]
+    """Where the rule comes from."""
     confirmed: bool
+    """Whether the rule is tested against a recorded run."""
     shape_type: int | None
+    """GE's `_unknown_shape_type` for the op; null if the rule declares none."""
     inputs: list[OpPort]
+    """The input ports, in order."""
     outputs: list[OpPort]
+    """The output ports, in order."""
     attrs: list[OpAttr]
+    """The attrs that CANN declares for the op, or else those that the rule reads."""
 
 
 class OpListing(Record):
+    """The op types whose outputs can be inferred."""
+
     ops: list[OpRule]
+    """One rule for each, sorted by type."""
 
 
 def list_ops(registry: Registry) -> OpListing:

@@ -1,37 +1,53 @@
 """What the command's flags, the service's query parameters and the library's keywords ask for."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 
-from aicpu_engine.files import FilePath
+from aicpu_engine.chips.target import Target
+from aicpu_engine.errors import AicpuError
+from aicpu_engine.files import FilePath, read_bytes
+from aicpu_engine.inference.shape_options import ShapeLimits
 from aicpu_engine.limits import Limits
-from aicpu_engine.passes.shape_options import ShapeLimits
-from aicpu_engine.target import Target
+from aicpu_engine.option_table import FilePaths, InstallationKeywords, Keywords, LimitKeywords, SizeKeywords, rows
+from aicpu_engine.results import Notice
+from aicpu_engine.warning_codes import WarningCode
 
 if TYPE_CHECKING:
     from aicpu_engine.ops import Registry
     from aicpu_engine.ops.resolver import Resolver
 
-FilePaths = FilePath | Sequence[FilePath] | None
 
-
-class LimitKeywords(TypedDict, total=False):
-    """The limits that the library's functions take as keywords, each a number or a size such as "64MiB"."""
-
-    max_body: int | str
-    max_upload: int | str
-    max_unzipped: int | str
-    max_ops: int | str
-    max_rank: int | str
-    max_nesting: int | str
+LIMITS_IGNORED = Notice(
+    WarningCode.LIMITS_IGNORED,
+    None,
+    "--input-shape and --dim apply only to a graph that is not compiled, so they are not used here.",
+)
 
 
 def _listed(paths: FilePaths) -> list[FilePath]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
+
+
+def _config(source: FilePath | bytes | None) -> bytes | AicpuError | None:
+    """A file is read once, as it may be a pipe. One that cannot be read is among ATC's refusals."""
+    try:
+        return (source if isinstance(source, bytes) else read_bytes(source)) if source else None
+    except AicpuError as error:
+        return error
+
+
+def _target(given: Mapping[str, Any]) -> Target:
+    target = Target.parse(given.get("soc_version"), given.get("precision_mode"))
+    if given.keys() <= rows(SizeKeywords).keys():  # none of these is for the compiler
+        return target
+    from aicpu_engine.compiler.options.faults import Faults
+    from aicpu_engine.compiler.options.modes import with_modes
+
+    return with_modes(given, Faults([], target, is_exact=False))  # `prepare` reports their faults
 
 
 class Installation:
@@ -81,6 +97,8 @@ class Installation:
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):
+    """`given` holds each option by its keyword. The other fields are those that are parsed, or read for each op."""
+
     limits: Limits
     installation: Installation
     strict: bool = False
@@ -90,3 +108,27 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     resolve: bool = False
     shapes: ShapeLimits = ShapeLimits()
     target: Target = Target()
+    collects_findings: bool = False  # an option that ATC would refuse is noted and ignored, and raises nothing
+    uses_shipped_kernels: bool = False  # ops are placed by our own facts on the chip, where no OPP tree has any
+    aipp_config: bytes | AicpuError | None = None
+    given: Keywords = msgspec.field(default_factory=lambda: Keywords())
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> "Options":
+        """Read the library's keywords, or the command's flags. Raises AicpuError."""
+        limits = Limits.load(**{name: given.get(name) for name in rows(LimitKeywords)})
+        installation = Installation(**{name: given.get(name) for name in rows(InstallationKeywords)})
+        return cls(limits=limits, installation=installation).asking(given)
+
+    def asking(self, given: Mapping[str, Any]) -> "Options":
+        """Return the options of one question, under these limits and this installation. Raises AicpuError."""
+        target = _target(given)
+        return Options(
+            limits=self.limits,
+            installation=self.installation,
+            shapes=ShapeLimits.parse(given.get("input_shape"), given.get("dim")),
+            target=target,
+            aipp_config=_config(given.get("insert_op_conf")),
+            given=cast(Keywords, given),
+            **{name: given[name] for name in self.__struct_fields__ if name in given},
+        )

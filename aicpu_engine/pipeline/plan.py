@@ -1,41 +1,46 @@
 """From input to memory plan: against a budget or a device, for each gear, or for the largest value of a dim."""
 
-from collections.abc import Sequence
-from itertools import zip_longest
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, NamedTuple, cast, overload
 
 from msgspec.structs import replace
 
+from aicpu_engine.chips.devices import Device, find_device
+from aicpu_engine.chips.target import Target
 from aicpu_engine.errors import AicpuError, ErrorCode
-from aicpu_engine.files import FilePath
-from aicpu_engine.formats.detect import read_file
-from aicpu_engine.formats.ge.assembly import Progress
-from aicpu_engine.formats.input_files import InputFile
-from aicpu_engine.ir.batch import Batch
-from aicpu_engine.ir.editing import copy_model
+from aicpu_engine.frontends.input_files import InputFile
+from aicpu_engine.frontends.reading import Progress
+from aicpu_engine.inference.shape_options import ShapeLimits, UnknownNameError, bad_option
+from aicpu_engine.inference.symbol_limits import stated_span
+from aicpu_engine.ir.editing import copy_model, dismantle
 from aicpu_engine.ir.model import Model
-from aicpu_engine.limits import Limits, parse_size
-from aicpu_engine.memory.buffers import model_buffers
-from aicpu_engine.memory.devices import Device, find_device
-from aicpu_engine.memory.footprint import caller_buffers, shared_footprint
-from aicpu_engine.memory.plan import make_plan
-from aicpu_engine.memory.records import Gear, MadeFor, ModelSummary, Plan
+from aicpu_engine.ir.needs import Survey
+from aicpu_engine.ir.op_list import Batch
+from aicpu_engine.limits import parse_size
+from aicpu_engine.memory.footprint import shared_footprint
+from aicpu_engine.memory.made_for import made_for
+from aicpu_engine.memory.overflow import within_int64
+from aicpu_engine.memory.plan import Needs, make_plan
+from aicpu_engine.memory.records import Gear, ModelSummary, Plan
+from aicpu_engine.memory.trust import DYNAMIC_SHAPES
 from aicpu_engine.memory.verdicts import judge_budget, judge_device
-from aicpu_engine.passes.shape_options import DimOption, ShapeLimits, Span, UnknownNameError, bad_option
-from aicpu_engine.pipeline.batch import batch_model
+from aicpu_engine.ops.roles import Role, role_of
+from aicpu_engine.option_table import MemoryKeywords
+from aicpu_engine.pipeline.batch_model import batch_model
+from aicpu_engine.pipeline.collector import collector_paused
 from aicpu_engine.pipeline.fit import Attempt, largest_fit
-from aicpu_engine.pipeline.gears import Gears, parse_gears
+from aicpu_engine.pipeline.gears import Gears, largest_buffer, parse_gears
 from aicpu_engine.pipeline.op_counts import ops_by_type
-from aicpu_engine.pipeline.options import FilePaths, Installation, LimitKeywords, Options
-from aicpu_engine.pipeline.prepare import prepare
-from aicpu_engine.pipeline.size import naming
+from aicpu_engine.pipeline.options import Options
+from aicpu_engine.pipeline.prepare import prepare, probe
+from aicpu_engine.pipeline.refusals import conversion_warnings, kernel_refusals, option_warnings, parser_refusals
+from aicpu_engine.pipeline.signatures import takes
+from aicpu_engine.pipeline.sources import ParsedFile, naming, parse_file
 from aicpu_engine.results import Buffer
-from aicpu_engine.target import Target
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-    from aicpu_engine.ops import Registry
 
 
 class Question(NamedTuple):
@@ -43,21 +48,14 @@ class Question(NamedTuple):
 
     budget: int | None = None
     fit: str | None = None
-    gears: Gears = {}  # noqa: RUF012
+    gears: Gears | None = None
     device: Device | None = None
 
     @classmethod
-    def parse(
-        cls,
-        shapes: ShapeLimits,
-        budget: int | str | None = None,
-        fit: str | None = None,
-        dynamic_batch_size: str | None = None,
-        dynamic_dims: str | None = None,
-        dynamic_image_size: str | None = None,
-        device: int | str | None = None,
-    ) -> "Question":
-        gears = parse_gears(shapes, dynamic_batch_size, dynamic_dims, dynamic_image_size)
+    def of(cls, options: Options) -> "Question":
+        """Raises AicpuError."""
+        budget, fit, device = options.given.get("budget"), options.given.get("fit"), options.given.get("device")
+        gears = parse_gears(options)
         if fit and ((budget is None and device is None) or gears):
             raise bad_option("--fit", "it needs --budget or --device, and no gears")
         found = None if device is None else find_device(device)
@@ -67,40 +65,32 @@ class Question(NamedTuple):
             raise error.within("--budget") from None
 
 
-def plan_memory(
-    source: InputFile,
-    *,
-    device: int | str | None = None,
-    budget: int | str | None = None,
-    fit: str | None = None,
-    dynamic_batch_size: str | None = None,
-    dynamic_dims: str | None = None,
-    dynamic_image_size: str | None = None,
-    resolve: bool = False,
-    input_shape: str | None = None,
-    dim: DimOption = None,
-    soc_version: str | None = None,
-    precision_mode: str | None = None,
-    opp_path: FilePath | None = None,
-    catalogue: FilePaths = None,
-    plugin: FilePaths = None,
-    registry: "Registry | None" = None,
-    **limits: "Unpack[LimitKeywords]",
-) -> Plan:
-    """Plan the memory of the graph in a file. The keywords are those of `size_file` and the `memory` command.
+class Planned(NamedTuple):
+    """A file's plan, and the prepared model that it describes. With gears, that is the largest gear's."""
 
-    Raises AicpuError if the file cannot be read or an option is wrong.
+    model: Model
+    plan: Plan
+    inputs: list[tuple[Buffer, ...]]  # each as it is in every gear
+    outputs: list[tuple[Buffer, ...]]
+
+
+@overload
+def plan_memory(source: InputFile, **keywords: "Unpack[MemoryKeywords]") -> Plan: ...  # type: ignore[overload-overlap]
+@overload
+def plan_memory(source: Iterable[InputFile], **keywords: "Unpack[MemoryKeywords]") -> list[Plan]: ...
+@takes(MemoryKeywords)
+def plan_memory(source: InputFile | Iterable[InputFile], **keywords: "Unpack[MemoryKeywords]") -> Plan | list[Plan]:
+    """Plan the memory of a model, given as for `size_file`. The keywords are the flags of the `memory` command.
+
+    A list of models gives a list of plans. They count as loaded on one `device`, and share its verdict.
+    Raises AicpuError if a model cannot be read or an option is wrong.
     """
-    shapes, installation = ShapeLimits.parse(input_shape, dim), Installation(opp_path, catalogue, plugin, registry)
-    options = Options(
-        limits=Limits.load(**limits),
-        installation=installation,
-        resolve=resolve,
-        shapes=shapes,
-        target=Target.parse(soc_version, precision_mode),
-    )
-    question = Question.parse(shapes, budget, fit, dynamic_batch_size, dynamic_dims, dynamic_image_size, device)
-    return plan_source(source, options, question)
+    options = Options.parse(keywords)
+    if not isinstance(source, list):  # `takes` has made a list of any other collection
+        return plan_source(cast(InputFile, source), options, Question.of(options))
+    if not source:
+        raise bad_option("source", "the list holds no model")
+    return plan_sources(source, options, Question.of(options))
 
 
 def plan_source(source: InputFile, options: Options, question: Question) -> Plan:
@@ -108,17 +98,39 @@ def plan_source(source: InputFile, options: Options, question: Question) -> Plan
 
 
 def plan_sources(
-    sources: Sequence[InputFile], options: Options, question: Question, progress: Progress | None = None
+    sources: Sequence[InputFile | ParsedFile], options: Options, question: Question, progress: Progress | None = None
 ) -> list[Plan]:
     """Plan files that are to share a device. One that cannot be read raises, as their sum would be too small."""
-    options = replace(options, target=_target(options.target, question.device))
-    planner = _Planner(sources, options, question, progress)
+    options = replace(
+        options, target=target_for(options.target, question.device)
+    )  # a wrong chip fails before any reading
+    options = replace(options, uses_shipped_kernels=options.target.soc_version is not None)
+    with collector_paused():
+        files = [s if isinstance(s, ParsedFile) else parse_file(s, options.limits, progress) for s in sources]
+        planner = _Planner(files, options, question, progress, warns_of_refusals=True)
+        if not question.fit and not question.gears:  # one plan is made and freed before the collector sees its graphs
+            return planner.attempt(options.shapes).plans
     if question.fit:
-        return largest_fit(planner.attempt, options.shapes, question.fit)
+        stated = [stated_span(file.parsed, question.fit) for file in files if isinstance(file.parsed, Model)]
+        return largest_fit(planner.attempt, planner.probe, options.shapes, question.fit, stated)
     return planner.attempt(options.shapes).plans
 
 
-def _target(target: Target, device: Device | None) -> Target:
+def plan_file(file: ParsedFile, options: Options, question: Question, progress: Progress | None = None) -> Planned:
+    """Plan a file at the limits given, for a question that needs the model as well as its plan."""
+    options = replace(options, target=target_for(options.target, question.device))
+    return _Planner([file], options, question, progress).run(options.shapes)[0][0]
+
+
+def require_ops(file: ParsedFile) -> None:
+    """A file with no op would fit anything, which would hide that the wrong file was given."""
+    parsed = file.parsed
+    if not (parsed.ops if isinstance(parsed, Batch) else any(role_of(op) is not Role.SINK for op in parsed.nodes())):
+        with naming(file.source):
+            raise AicpuError(ErrorCode.EMPTY_INPUT, "the input has no op, so there is nothing to fit")
+
+
+def target_for(target: Target, device: Device | None) -> Target:
     if device is None or device.soc_version is None:
         return target
     if target.soc_version not in (None, device.soc_version):
@@ -126,117 +138,144 @@ def _target(target: Target, device: Device | None) -> Target:
     return target._replace(soc_version=device.soc_version)
 
 
-def _made_for(options: Options, shapes: ShapeLimits) -> MadeFor:
-    def written(span: Span) -> str:
-        low, high = span
-        return "-1" if high < 0 else str(low) if low == high else f"{low}~{high}"
-
-    inputs = [
-        (f"{name}:" if isinstance(name, str) else "") + ",".join(map(written, spans))
-        for name, spans in shapes.inputs.items()
-    ]
-    dims = [f"{name}={written(span)}" for name, span in shapes.dims.items()]
-    ties = [f"{name}={tie.text}" for name, tie in shapes.ties.items()]
-    target = options.target
-    return MadeFor(target.precision_mode, target.soc_version, ";".join(inputs) or None, (*dims, *ties), options.resolve)
-
-
-def _summary(model: Model) -> ModelSummary:
+def _summary(model: Model, needs: Needs) -> ModelSummary:
     def stated(name: str) -> str | None:
         return next((text for attrs in model.parts if isinstance(text := attrs.get(name), str) and text), None)
 
-    return ModelSummary(stated("soc_version"), stated("atc_version"), *model_buffers(model), ops_by_type(model))
+    return ModelSummary(stated("soc_version"), stated("atc_version"), *needs.ports, ops_by_type(model))
 
 
-def _largest_ports(gears: list[list[Buffer]]) -> list[Buffer]:
-    """One buffer serves an input or an output in every gear."""
-    return [max(ports, key=lambda port: (port.size is None, port.size or 0)) for ports in zip(*gears, strict=True)]
+def _demand(plan: Plan) -> tuple[bool, bool, int]:
+    """A gear whose total leaves something out ranks above those whose totals are whole."""
+    return plan.at_least, bool(plan.refused), plan.footprint.total
 
 
-class _File(NamedTuple):
-    source: InputFile
-    parsed: Model | Batch
-    lacks: set[object]  # the inputs and dims that the options name, and only other files have
-
-    @property
-    def has_free_dims(self) -> bool:
-        return isinstance(self.parsed, Model) and not self.parsed.is_compiled
+def _stretch_to_footprint(plan: Plan) -> None:
+    """Other gears may need more room than the one that is listed, so its last block moves to the end of them all."""
+    if blocks := [row for row in plan.tensors if row.estimated_offset is not None]:
+        last = max(blocks, key=lambda row: row.estimated_offset or 0)
+        last.estimated_offset = plan.footprint.work - last.size
 
 
 class _Planner:
-    """Reads each file once, and plans it for any limits."""
+    """Plans files for any limits."""
 
     def __init__(
-        self, sources: Sequence[InputFile], options: Options, question: Question, progress: Progress | None
+        self,
+        files: Sequence[ParsedFile],
+        options: Options,
+        question: Question,
+        progress: Progress | None,
+        warns_of_refusals: bool = False,
     ) -> None:
-        self._options, self._question, self._progress = options, question, progress
-        self._files = []
-        for source in sources:
-            with naming(source):
-                self._files.append(_File(source, read_file(source, options.limits, progress), set()))
-        self._free = [file for file in self._files if file.has_free_dims]
+        self._files, self._options, self._question, self._progress = files, options, question, progress
+        if question.device or question.budget is not None:
+            for file in files:
+                require_ops(file)
+        # For each file with free dims: the inputs and dims that the options name, and only other files have.
+        self._lacks: dict[int, set[object]] = {id(file): set() for file in files if file.has_free_dims}
+        self._shares_io = bool(options.given.get("share_io"))
+        self._refusals = {id(file): parser_refusals(file, options) for file in files if warns_of_refusals}
         has_variants = bool(question.fit or question.gears)
-        self._needs_copies = has_variants or len(self._free) > 1
-        if has_variants and not self._free:
-            source, parsed, _ = self._files[0]
+        self._needs_copies = has_variants or len(self._lacks) > 1
+        if has_variants and not self._lacks:
+            parsed = files[0].parsed
             kind = "a list of ops" if isinstance(parsed, Batch) else "compiled"
-            reason = f"--fit and gears need a graph whose dims can change; this {parsed.format} file is {kind}"
-            with naming(source):
+            with naming(files[0].source):
+                reason = f"--fit and gears need a graph whose dims can change; this {parsed.format} file is {kind}"
                 raise AicpuError(ErrorCode.INVALID_OPTION, reason)
 
     def attempt(self, shapes: ShapeLimits) -> Attempt:
-        plans, constraints, growths = [], [], []
+        """The graphs of one attempt are freed before the next. Gears leave too many to wait for that."""
+        with nullcontext() if self._question.gears else collector_paused():
+            each, attempt = self.run(shapes)
+            for planned in each:
+                dismantle(planned.model)
+        return attempt
+
+    def probe(self, shapes: ShapeLimits) -> list[Survey]:
+        """Infer the files whose dims can change, and plan none."""
+        surveys = []
+        for file in self._files:
+            if file.has_free_dims:
+                with naming(file.source), collector_paused():
+                    surveys.append(self._model(file, shapes, is_probe=True).survey)
+        return list(filter(None, surveys))
+
+    def run(self, shapes: ShapeLimits) -> tuple[list[Planned], Attempt]:
+        """Return each file's model and plan, and what the search for a dim needs of them."""
+        each, surveys, growths = [], [], []
         for file in self._files:
             with naming(file.source) as name:
                 if self._question.gears and file.has_free_dims:
-                    plan = self._largest_gear(file)
+                    planned = self._largest_gear(file, self._question.gears)
                 else:
                     model = self._model(file, shapes)
-                    plan, needs = make_plan(model, self._options.target)
-                    plan.model = _summary(model)
-                    constraints += model.constraints
+                    plan, needs = make_plan(model, self._options.target, self._shares_io)
+                    plan.model = summary = _summary(model, needs)
+                    planned = Planned(model, plan, list(zip(summary.inputs)), list(zip(summary.outputs)))
+                    surveys += [model.survey] if model.survey else []
                     growths += [(plan, needs.growth)] if needs.growth and self._question.fit else []
-            plan.file, plan.made_for = name, _made_for(self._options, shapes)
+            plan = within_int64(planned.plan)
+            planned = planned._replace(plan=plan)
+            if id(file) in self._refusals and file.has_free_dims:
+                findings = self._refusals[id(file)] + kernel_refusals(planned.model, self._options)
+                plan.warnings += conversion_warnings(findings + planned.model.findings) + option_warnings(planned.model)
+            plan.file, plan.made_for = name, made_for(self._options.given, shapes, self._options.target)
             if self._question.budget is not None:
                 plan.budget = judge_budget(plan, self._question.budget)
-            plans.append(plan)
+            each.append(planned)
+        plans = [planned.plan for planned in each]
         if self._question.device:
             verdict = judge_device(plans, self._question.device)
             for plan in plans:
                 plan.device = verdict
-        return Attempt(plans, constraints, growths)
+        return each, Attempt(plans, surveys, growths)
 
-    def _largest_gear(self, file: _File) -> Plan:
-        """The gears are branches of one model, and share its memory."""
-        plans, buffers, summaries = {}, [], []
-        for values, shapes in self._question.gears.items():
+    def _largest_gear(self, file: ParsedFile, gears: Gears) -> Planned:
+        """Only the largest gear's model and plan are kept, as there may be a hundred."""
+        rows, summaries, findings = [], [], []
+        kept: list[tuple[Model, Plan, Gear]] = []
+        for values, shapes in gears.limits.items():
             model = self._model(file, shapes)
-            plans[values], _ = make_plan(model, self._options.target)
-            buffers.append(caller_buffers(model))
-            summaries.append(_summary(model))
-        largest = max(plans.values(), key=lambda plan: (plan.at_least, bool(plan.refused), plan.footprint.total))
-        largest.gears = [
-            Gear(values, plan.planned, plan.lower_bound, plan.at_least, plan is largest, plan.footprint)
-            for values, plan in plans.items()
-        ]
-        ports = sum(map(max, zip_longest(*buffers, fillvalue=0)))
-        largest.footprint = shared_footprint([plan.footprint for plan in plans.values()], ports)
-        inputs, outputs = [gear.inputs for gear in summaries], [gear.outputs for gear in summaries]
-        largest.model = replace(summaries[0], inputs=_largest_ports(inputs), outputs=_largest_ports(outputs))
-        return largest
+            plan, needs = make_plan(model, self._options.target, self._shares_io)
+            rows.append(Gear(values, plan.planned, plan.lower_bound, plan.at_least, False, plan.footprint))
+            summaries.append(_summary(model, needs))
+            findings += model.findings
+            kept = [max([*kept, (model, plan, rows[-1])], key=lambda gear: _demand(gear[1]))]
+        model, plan, row = kept[0]
+        row.sets_footprint, plan.gears, model.findings = True, rows, findings
+        inputs = list(zip(*(summary.inputs for summary in summaries), strict=True))
+        outputs = list(zip(*(summary.outputs for summary in summaries), strict=True))
+        buffers = sum(max(buffer.size or 0 for buffer in port) for port in inputs + outputs)
+        plan.footprint = shared_footprint([row.footprint for row in rows], buffers, self._shares_io)
+        plan.unchecked = tuple(dict.fromkeys((*plan.unchecked, DYNAMIC_SHAPES)))
+        _stretch_to_footprint(plan)
+        plan.model = replace(
+            summaries[0], inputs=list(map(largest_buffer, inputs)), outputs=list(map(largest_buffer, outputs))
+        )
+        return Planned(model, plan, inputs, outputs)
 
-    def _model(self, file: _File, shapes: ShapeLimits) -> Model:
+    def _model(self, file: ParsedFile, shapes: ShapeLimits, is_probe: bool = False) -> Model:
         """A name in the limits is wrong only if no file has it."""
         if isinstance(file.parsed, Batch):
             return batch_model(file.parsed, self._options)
+        lacks = self._lacks.get(id(file), set())
         while True:
-            inputs = {name: spans for name, spans in shapes.inputs.items() if name not in file.lacks}
-            dims = {name: span for name, span in shapes.dims.items() if name not in file.lacks}
-            ties = {name: tie for name, tie in shapes.ties.items() if name not in file.lacks}
-            options = replace(self._options, shapes=shapes._replace(inputs=inputs, dims=dims, ties=ties))
+            inputs = {name: spans for name, spans in shapes.inputs.items() if name not in lacks}
+            dims = {name: span for name, span in shapes.dims.items() if name not in lacks}
+            ties = {name: tie for name, tie in shapes.ties.items() if name not in lacks}
+            searched = fit if (fit := self._question.fit) in dims else ""
+            limits = shapes._replace(inputs=inputs, dims=dims, ties=ties, searched=searched)
+            options = replace(self._options, shapes=limits)
+            model = copy_model(file.parsed) if self._needs_copies or file.is_reused else file.parsed
             try:
-                return prepare(copy_model(file.parsed) if self._needs_copies else file.parsed, options, self._progress)
+                if is_probe:
+                    return probe(model, options)
+                return prepare(model, options, self._progress, "range" if self._question.fit else None)
             except UnknownNameError as error:
-                file.lacks.add(error.name)
-                if error.name not in (*inputs, *dims, *ties) or all(error.name in other.lacks for other in self._free):
+                lacks.add(error.name)
+                if error.name not in (*inputs, *dims, *ties) or all(
+                    error.name in other for other in self._lacks.values()
+                ):
                     raise (bad_option("--fit", error.reason) if error.name == self._question.fit else error) from None

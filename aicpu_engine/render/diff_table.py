@@ -1,23 +1,36 @@
 """A comparison of two plans, for people."""
 
 from collections.abc import Iterator
+from itertools import chain
 
-from aicpu_engine.memory.comparison import Diff, MovedOp
-from aicpu_engine.render.columns import Line, columns
-from aicpu_engine.text import binary_size, counted, printable
+from msgspec.structs import replace
+
+from aicpu_engine.memory.comparison import SIDE_PREFIXES, Diff
+from aicpu_engine.memory.engine_moves import MovedOp
+from aicpu_engine.memory.overflow import overflows
+from aicpu_engine.render.columns import Line, columns, spaced
+from aicpu_engine.render.notices import some, warning_lines
+from aicpu_engine.text import binary_size, counted
+from aicpu_engine.warning_codes import WarningCode
 
 _SHOWN = 10
 _PARTS = ("work", "weights", "other", "buffers", "margin")
 
 
-def diff_lines(diff: Diff, before: str, after: str) -> Iterator[Line]:
-    yield "head", printable(f"{before} -> {after}")
-    warnings: Iterator[Line] = (("warning", f"warning: {note.message} [{note.code}]") for note in diff.warnings)
-    sections = _footprints(diff), _tensors(diff), _moves(diff), warnings, _verdict(diff)
-    for index, lines in enumerate(filter(None, map(list, sections))):
-        if index:
-            yield "", ""
-        yield from ((tone, printable(text)) for tone, text in lines)
+def diff_lines(diff: Diff, before: str, after: str, explain: bool = False) -> Iterator[Line]:
+    heading = [("head", f"{before} -> {after}")]
+    heading += [("", f"From the saved plan: {' '.join(diff.inherited)}")] * bool(diff.inherited)
+    verdicts = chain(_verdict(diff), _aicpu_verdict(diff))
+    sections = _tensors(diff), _moves(diff, explain), _warnings(diff, explain), verdicts
+    return spaced([chain(heading, _footprints(diff)), *sections])
+
+
+def _warnings(diff: Diff, explain: bool) -> Iterator[Line]:
+    """Each side's are joined by their kind. The comparison's own are few, and each says something else."""
+    for prefix in SIDE_PREFIXES:
+        yield from warning_lines((note for note in diff.warnings if note.message.startswith(prefix)), explain)
+    own = (n for n in diff.warnings if not n.message.startswith(SIDE_PREFIXES) and n.code != WarningCode.NOT_PLACED)
+    yield from warning_lines(own, explain=True)
 
 
 def _signed(growth: int | None) -> str:
@@ -56,29 +69,46 @@ def _tensors(diff: Diff) -> Iterator[Line]:
         yield "", f"and {counted(diff.changed - _SHOWN, 'more tensor')}"
 
 
-def _moves(diff: Diff) -> Iterator[Line]:
+def _moves(diff: Diff, explain: bool) -> Iterator[Line]:
     if not diff.to_aicpu and not diff.from_aicpu:
-        yield "", "No op moved to or from AICPU."
-    yield from _moved("Now on AICPU", diff.to_aicpu, "new", with_reasons=True)
-    yield from _moved("No longer on AICPU", diff.from_aicpu, "removed", with_reasons=False)
+        yield "", f"No op {'is known to have ' * bool(diff.engine_doubts)}moved to or from AICPU."
+    yield from _moved("Now on AICPU", diff.to_aicpu, "new", explain)
+    yield from _moved("No longer on AICPU", [replace(op, reason=None) for op in diff.from_aicpu], "removed", explain)
+    yield from (("warning", doubt) for doubt in diff.engine_doubts)
 
 
-def _moved(heading: str, ops: list[MovedOp], alone: str, with_reasons: bool) -> Iterator[Line]:
+def _moved(heading: str, ops: list[MovedOp], alone: str, explain: bool) -> Iterator[Line]:
     if ops:
         yield "head", f"{heading}: {counted(len(ops), 'op')}"
-    for op in ops[:_SHOWN]:
+    for op in ops if explain else ops[:_SHOWN]:
         yield "", f"  {op.name} ({op.type}{'' if op.in_both else f', {alone}'})"
-        if with_reasons and op.reason:
+        if op.reason:
             yield "", f"    {op.reason}"
-    if len(ops) > _SHOWN:
-        yield "", f"  and {len(ops) - _SHOWN:,} more; --json lists them all."
+    if len(ops) > _SHOWN and not explain:
+        yield "", f"  and {len(ops) - _SHOWN:,} more; --explain lists them all."
+
+
+def _aicpu_verdict(diff: Diff) -> Iterator[Line]:
+    if not (verdict := diff.no_new_aicpu):
+        return
+    renamed = " Those above were only renamed." * bool(diff.to_aicpu)
+    if verdict.new_ops:
+        yield "error", f"Fails --no-new-aicpu, for {counted(len(verdict.new_ops), 'op')}: {some(verdict.new_ops, 3)}."
+    elif not verdict.passes:
+        yield "error", "Fails --no-new-aicpu: the model changed where its engines are not known."
+    elif diff.engine_doubts:
+        yield "warning", f"Passes --no-new-aicpu, but only as far as the engines are known.{renamed}"
+    else:
+        yield "head", f"No op is new on AICPU.{renamed}"
 
 
 def _verdict(diff: Diff) -> Iterator[Line]:
     if not (verdict := diff.max_growth):
         return
     limit = f"the limit of {binary_size(verdict.bytes)}"
-    if diff.at_least == ["after"]:
+    if not verdict.fits and "after" in diff.at_least and overflows(diff.warnings):
+        yield "error", f"Not known to be within {limit}, as a total passes int64."
+    elif diff.at_least == ["after"]:
         yield "error", f"Over {limit}: the model had a bound, and now has none."
     elif diff.growth > verdict.bytes:
         yield "error", f"Over {limit}: the total grew by {binary_size(diff.growth)}."

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from aicpu_engine.render.columns import Line
 from aicpu_engine.results import OpResult, Report
 from aicpu_engine.text import counted, printable
+from aicpu_engine.warning_codes import WarningCode
 
 _MAX_GROUPS, _MAX_NAMES = 12, 3
 
@@ -20,7 +22,11 @@ def fallen_lines(report: Report) -> Iterator[Line]:
         return
     yield "", ""
     if "AICPU" not in groups:
-        yield "head", "No op is known to fall to AICPU." if "UNKNOWN" in groups else "No op falls to AICPU."
+        notes = chain(report.warnings, *(result.warnings for result in report.results if isinstance(result, OpResult)))
+        if any(note.code == WarningCode.ENGINE_UNCERTAIN for note in notes):
+            yield "head", "Some ops may fall to AICPU; the warnings name them."
+        else:
+            yield "head", "No op is known to fall to AICPU." if "UNKNOWN" in groups else "No op falls to AICPU."
     for engine, heading in (("AICPU", "On AICPU"), ("UNKNOWN", "With no known engine")):
         ranked = sorted(groups[engine].items(), key=lambda group: -len(group[1]))
         if ranked:

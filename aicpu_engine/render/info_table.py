@@ -1,31 +1,30 @@
 """A model's summary for people."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 
 from aicpu_engine.pipeline.info_records import ModelInfo, Traffic
 from aicpu_engine.render.buffer_table import buffer_lines
-from aicpu_engine.render.columns import Line, columns
+from aicpu_engine.render.columns import Line, fits_screen, spaced, whole_columns
+from aicpu_engine.render.notices import warning_lines
 from aicpu_engine.results import Aipp
-from aicpu_engine.text import binary_size, counted, dims_text, printable
+from aicpu_engine.text import binary_size, counted, dims_text
 
-_MAX_TYPES_PER_ENGINE, _TYPES_PER_ROW = 3, 3
+_MAX_TYPES_PER_ENGINE, _TYPES_PER_ROW = 3, (3, 2)
 _ENGINES = {"AI_CORE": "AI Core", "AICPU": "AICPU", "HOST": "host", "NONE": "no kernel", "UNKNOWN": "other or unknown"}
 _GEAR_KINDS = {"batch": "Gears for the batch size", "image": "Gears for the image's height and width"}
 _AIPP_STEPS = {"crop": "crop", "csc_switch": "colour conversion", "resize": "resize", "padding": "padding"}
 
 
-def info_lines(info: ModelInfo) -> Iterator[Line]:
-    sections = (_heading, _buffers, _memory, _engines, _types, _conversions, _warnings)
-    for index, lines in enumerate(filter(None, (list(section(info)) for section in sections))):
-        if index:
-            yield "", ""
-        yield from ((tone, printable(text)) for tone, text in lines)
+def info_lines(info: ModelInfo, explain: bool = False) -> Iterator[Line]:
+    ops = _engines(info), _types(info), _conversions(info)
+    return spaced([_heading(info), _buffers(info, explain), _memory(info), *ops, warning_lines(info.warnings, explain)])
 
 
 def _heading(info: ModelInfo) -> Iterator[Line]:
     state = f", compiled for {info.soc_version}" if info.soc_version else ", compiled" * info.compiled
-    yield "head", f"{info.file or 'input'} ({info.format}): {counted(sum(info.op_types.values()), 'op')}{state}"
+    kind = info.format if info.opset is None else f"{info.format}, opset {info.opset}"
+    yield "head", f"{info.file or 'input'} ({kind}): {counted(sum(info.op_types.values()), 'op')}{state}"
     streams = info.stream_num and f"{info.stream_num:,}, with {counted(info.event_num or 0, 'event')}"
     parts = info.file_parts
     sizes = parts and {
@@ -45,11 +44,11 @@ def _heading(info: ModelInfo) -> Iterator[Line]:
     yield from (("", f"  {label:<11}  {text}") for label, text in facts.items() if text)
 
 
-def _buffers(info: ModelInfo) -> Iterator[Line]:
+def _buffers(info: ModelInfo, explain: bool) -> Iterator[Line]:
     if info.inputs is None or info.outputs is None:
         yield "", "This is a list of ops, so it has no inputs or outputs of its own. `size` shows each op's outputs."
         return
-    yield from buffer_lines(info.inputs, info.outputs)
+    yield from buffer_lines(info.inputs, info.outputs, explain)
     if info.gears:
         separator = ", " if all(len(gear) == 1 for gear in info.gears) else "; "
         values = separator.join(",".join(map(str, gear)) for gear in info.gears)
@@ -95,7 +94,11 @@ def _engines(info: ModelInfo) -> Iterator[Line]:
         [f"  {_ENGINES[engine]}", f"{sum(types.values()):,}", _commonest(types, is_whole=engine == "AICPU")]
         for engine, types in info.op_types_by_engine.items()
     ]
-    yield from (("", line) for line in columns([["  engine", "ops", "types"], *rows], (1,)))
+    yield from _plain([["  engine", "ops", "types"], *rows], (1,), has_remarks=True)
+
+
+def _plain(rows: list[list[str]], right: Collection[int], has_remarks: bool = False) -> Iterator[Line]:
+    return (("", line) for lines in whole_columns(rows, right, has_remarks) for line in lines)
 
 
 def _commonest(types: Mapping[str, int], is_whole: bool) -> str:
@@ -108,12 +111,15 @@ def _types(info: ModelInfo) -> Iterator[Line]:
         return
     yield "head", "Ops by type"
     cells = [text for op_type, count in info.op_types.items() for text in (f"  {count:,}", op_type)]
-    width = 2 * _TYPES_PER_ROW
-    cells += [""] * (-len(cells) % width)
-    rows = [cells[start : start + width] for start in range(0, len(cells), width)]
-    yield from (("", line) for line in columns(rows, range(0, width, 2)))
+    for width in (2 * count for count in _TYPES_PER_ROW):
+        padded = cells + [""] * (-len(cells) % width)
+        if fits_screen(rows := [padded[start : start + width] for start in range(0, len(padded), width)]):
+            yield from _plain(rows, range(0, width, 2))
+            break
+    else:
+        yield "", "  " + ", ".join(f"{op_type} ({count:,})" for op_type, count in info.op_types.items())
     if not info.engines and not info.compiled and info.inputs is not None:
-        yield "", "With --soc-version and an OPP tree, each op gets its engine."
+        yield "", "`aicpu-engine check` says which of them fall to AICPU."
 
 
 def _conversions(info: ModelInfo) -> Iterator[Line]:
@@ -126,7 +132,7 @@ def _conversions(info: ModelInfo) -> Iterator[Line]:
         [f"  {name}", *_traffic(part, found.all)]
         for name, part in (("Cast", found.cast), ("TransData", found.trans_data))
     ]
-    yield from (("", line) for line in columns(rows, (1, 2, 3, 4)))
+    yield from _plain(rows, (1, 2, 3, 4))
     if not info.compiled:
         yield "", "ATC will add conversions of its own."
 
@@ -136,7 +142,3 @@ def _traffic(part: Traffic, whole: Traffic) -> list[str]:
         return [f"{part.ops:,}", "no bound", "-", "-"]
     share = f"{part.bytes / whole.bytes:.1%}" if whole.bytes else "-"
     return [f"{part.ops:,}", str(part.bytes), binary_size(part.bytes), share]
-
-
-def _warnings(info: ModelInfo) -> Iterator[Line]:
-    yield from (("warning", f"warning: {note.message} [{note.code}]") for note in info.warnings)

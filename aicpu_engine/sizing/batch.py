@@ -52,8 +52,8 @@ def _size_block(dims: Int64s, widths: Int64s, sizes: Int64s) -> list[int]:
             column |= before
         columns |= stopped
         np.abs(columns, out=columns)
-    sizes[:] = widths
-    for column in columns:
+    np.multiply(columns[0] if len(columns) else 1, widths, out=sizes)
+    for column in columns[1:]:
         sizes *= column
 
     doubtful = widths == 0

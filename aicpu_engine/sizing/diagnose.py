@@ -12,6 +12,7 @@ from aicpu_engine.results import Notice, OutputSize
 from aicpu_engine.sizing.bounds import upper_dims
 from aicpu_engine.sizing.helpers import NO_TILING, SHAPE_TYPE, UNKNOWN_SHAPE, is_no_tiling
 from aicpu_engine.text import counted, dims_text, quoted
+from aicpu_engine.warning_codes import WarningCode
 
 _SOURCES = {"shape": "the shape", "shape_range": "the range's upper bounds", "max_shape": "max_shape"}
 
@@ -61,7 +62,7 @@ def attr_warnings(attrs: Mapping[str, Any]) -> list[Notice]:
             f"{NO_TILING} is {quoted(attrs[NO_TILING])}, which GE cannot read as a bool, "
             "so it counts as false. Write true or false."
         )
-    return [Notice("ATTR_MISREAD", None, message) for message in found]
+    return [Notice(WarningCode.ATTR_MISREAD, None, message) for message in found]
 
 
 def output_warnings(op: OpDesc, index: int, tensor: TensorDesc, output: OutputSize) -> list[Notice]:
@@ -71,39 +72,43 @@ def output_warnings(op: OpDesc, index: int, tensor: TensorDesc, output: OutputSi
         conflicts = upper_dims(replace(tensor, shape_range=()))[1]
     found = [
         (
-            "SHAPE_CONFLICT",
+            WarningCode.SHAPE_CONFLICT,
             f"The descriptor contradicts itself: {conflict}. GE does not check this; make them agree.",
         )
         for conflict in conflicts
     ]
     if has_origin_range and (output.bound == "none" or output.max_size is None):
-        found.append(("ORIGIN_RANGE", _origin_range(tensor, output)))
+        found.append((WarningCode.ORIGIN_RANGE, _origin_range(tensor, output)))
     limits = zip(tensor.shape, tensor.shape_range, tensor.max_shape, strict=False)
     if not (conflicts or has_origin_range) and any(dim < 0 <= limit < high for dim, (_, high), limit in limits):
         message = (
             f"max_shape {dims_text(tensor.max_shape)} is below shape_range {dims_text(tensor.shape_range)}, and "
             "max_size takes it at its word. Raise max_shape if the data can fill the range."
         )
-        found.append(("RANGE_CAPPED", message))
+        found.append((WarningCode.RANGE_CAPPED, message))
     if min(tensor.shape, default=0) < UNKNOWN_RANK:
-        found.append(("SHAPE_CONFLICT", f"The shape {dims_text(tensor.shape)} has a dim below -2. Correct it."))
+        found.append(
+            (WarningCode.SHAPE_CONFLICT, f"The shape {dims_text(tensor.shape)} has a dim below -2. Correct it.")
+        )
     if output.rule != "result_summary":
         stop = counted_dims(output)[1]
         ignored = output.rule == "shape" and stop is not None and bool(tensor.shape_range) and not has_origin_range
         if stop is not None and not (ignored and min(upper) >= 0):
-            found.append(("UNKNOWN_DIM", _stopped(output, stop, upper)))
+            found.append((WarningCode.UNKNOWN_DIM, _stopped(output, stop, upper)))
         if ignored:
-            found.append(("RANGE_IGNORED", _range_ignored(op, output)))
+            found.append((WarningCode.RANGE_IGNORED, _range_ignored(op, output)))
         if output.max_size is None and min(upper, default=0) >= 0:
-            found.append(("BOUND_OVERFLOW", f"The largest shape, {dims_text(upper)}, passes int64 bytes. Narrow it."))
+            found.append(
+                (WarningCode.BOUND_OVERFLOW, f"The largest shape, {dims_text(upper)}, passes int64 bytes. Narrow it.")
+            )
         if output.bound == "none" and is_no_tiling(op):
-            found.append(("NO_TILING_UNDERALLOCATION", _under_allocated(output)))
+            found.append((WarningCode.NO_TILING_UNDERALLOCATION, _under_allocated(output)))
         if output.dtype in SUB_BYTE:
             message = (
                 f"{output.dtype} is {counted(output.dtype.bits or 0, 'bit')} wide, but the AICPU engine gives each "
                 "element a byte, where other engines pack them. Allocate this size for an AICPU output."
             )
-            found.append(("SUB_BYTE_DTYPE", message))
+            found.append((WarningCode.SUB_BYTE_DTYPE, message))
     return [Notice(code, index, message) for code, message in found]
 
 

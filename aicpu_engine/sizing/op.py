@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from aicpu_engine.arguments import conformed
 from aicpu_engine.descriptors import INT64_MAX, UNKNOWN_DIM, UNKNOWN_RANK, OpDesc, TensorDesc, invalid, parse_op
 from aicpu_engine.dtypes import SUB_BYTE, DataType
 from aicpu_engine.errors import AicpuError
@@ -11,6 +12,7 @@ from aicpu_engine.sizing.bounds import largest_size, upper_dims
 from aicpu_engine.sizing.diagnose import attr_warnings, output_warnings, unreadable_shape_type, unsafe_error
 from aicpu_engine.sizing.helpers import NO_TILING, SHAPE_TYPE, UNKNOWN_SHAPE
 from aicpu_engine.sizing.tensor import size_from_dims
+from aicpu_engine.text import quoted
 
 ALIGNMENT = 64
 RESULT_SUMMARY_BYTES = 32
@@ -29,7 +31,9 @@ def size_op(op: OpDesc | Mapping[str, Any], *, strict: bool = False) -> OpResult
     >>> size_op({"type": "Abs", "outputs": [{"dtype": "float32", "shape": [2, 3]}]}).output_memsize_vector
     [24]
     """
-    return size_outputs(parse_op(op), strict)
+    if not isinstance(op, (dict, OpDesc, Mapping)):
+        raise invalid(f"expected an object, found {quoted(op)}").within("op")
+    return size_outputs(parse_op(op), strict if type(strict) is bool else conformed(strict, bool, "strict"))
 
 
 def size_outputs(op: OpDesc, strict: bool) -> OpResult:

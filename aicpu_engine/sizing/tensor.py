@@ -18,7 +18,12 @@ def tensor_size(dtype: DataType | str | int, shape: Sequence[int]) -> int:
     >>> tensor_size("float32", [2, 3]), tensor_size("float32", [4, -1, 16])
     (24, 16)
     """
-    return size_from_dims(parse_dtype(dtype), parse_dims(shape))[0]
+    known = parse_dtype(dtype)
+    try:
+        dims = parse_dims(shape)
+    except AicpuError as error:
+        raise error.within("shape") from None
+    return size_from_dims(known, dims)[0]
 
 
 def range_size(dtype: DataType | str | int, shape_range: Sequence[Sequence[int]]) -> int:
@@ -27,7 +32,12 @@ def range_size(dtype: DataType | str | int, shape_range: Sequence[Sequence[int]]
     >>> range_size("int64", [(0, 8192), (2, 2)])
     131072
     """
-    return size_from_dims(parse_dtype(dtype), [high for _, high in parse_ranges(shape_range)])[0]
+    known = parse_dtype(dtype)
+    try:
+        ranges = parse_ranges(shape_range)
+    except AicpuError as error:
+        raise error.within("shape_range") from None
+    return size_from_dims(known, [high for _, high in ranges])[0]
 
 
 def size_from_dims(dtype: DataType, dims: Sequence[int]) -> tuple[int, bool]:

@@ -7,6 +7,7 @@ from math import gcd, inf, prod
 
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Atom, Dim, End, Poly
+from aicpu_engine.symbolic.polynomials import value_at
 from aicpu_engine.symbolic.requirements import Relation, Requirement
 
 Point = dict[Atom, int]
@@ -43,16 +44,12 @@ class Constraint:
                 return {self.names[atom]: value for atom, value in point.items()}
         return None
 
-    def can_hold(self, name: str = "", low: int = 0, high: int = 0) -> bool:
-        """Return False only where it is proved never to hold, with the named dim between `low` and `high`."""
-        spans = {a: (low, high) if label == name else (a.low, a.high) for a, label in self.names.items()}
+    def can_hold(self) -> bool:
+        """Return False only where it is proved never to hold."""
+        spans = {atom: (atom.low, atom.high) for atom in self.names}
         if any(map(self._holds, self._samples(spans))):
             return True
-        changed = {a: dims.between(low, high, ()) for a, label in self.names.items() if label == name}
-        first, relation, second = self._requirement
-        if changed:
-            first, second = dims.substitute(first, changed), dims.substitute(second, changed)
-        if _is_impossible(first, relation, second):
+        if _is_impossible(*self._requirement):
             return False
         if prod(top - bottom + 1 for bottom, top in spans.values()) > _MAX_POINTS:
             return True
@@ -82,12 +79,6 @@ class Constraint:
 
 def _is_derived(atom: Atom) -> bool:
     return bool(atom.function or atom.choices)
-
-
-def value_at(dim: Dim, values: Mapping[Atom, int]) -> int:
-    if isinstance(dim, int):
-        return dim
-    return sum(factor * prod(values[atom] for atom in monomial) for monomial, factor in dim.terms.items())
 
 
 def _is_impossible(first: Dim, relation: Relation, second: Dim) -> bool:

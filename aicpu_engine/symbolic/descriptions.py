@@ -3,6 +3,7 @@
 from math import inf, prod
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from aicpu_engine.descriptors import INT64_MAX, UNKNOWN_RANK, Dims, Ranges, TensorDesc, unchecked
@@ -26,7 +27,7 @@ class Extent(NamedTuple):
     causes: frozenset[DimSource] = frozenset()  # why it has no bound, or else the data that it depends on
 
 
-class Description(NamedTuple):
+class Description(msgspec.Struct, frozen=True):
     dtype: DataType
     shape: Dims
     ranges: Ranges
@@ -41,35 +42,45 @@ class Description(NamedTuple):
 def describe(value: Value) -> Description:
     """A dtype that GE lacks becomes DT_UNDEFINED."""
     dtype = value.dtype if isinstance(value.dtype, DataType) else DataType.DT_UNDEFINED
-    ranges = tuple(map(_span, value.dims or ()))
-    if value.dims is None:
-        shape: Dims = (UNKNOWN_RANK,)
-    else:
-        pairs = zip(value.dims, ranges, strict=True)
-        shape = tuple(low if low == high and not _is_found(dim) else -1 for dim, (low, high) in pairs)
-    if min(shape, default=0) >= 0:
-        return Description(dtype, shape, (), value.data if value.is_constant else None, None)
+    shape: list[int] = [UNKNOWN_RANK] if value.dims is None else []
+    ranges: list[Span] = []
+    varying: list[Dim] = []
+    for dim in value.dims or ():
+        low, high = span = (dim, dim) if type(dim) is int and 0 <= dim <= INT64_MAX else _span(dim)
+        is_found = False
+        if isinstance(dim, Poly):
+            varying.append(dim)
+            is_found = dim.low == dim.high  # GE writes a dim that depends on data as -1, even if it has one value
+        ranges.append(span)
+        shape.append(low if low == high and not is_found else -1)
+    if value.dims is not None and -1 not in shape:
+        return Description(dtype, tuple(shape), (), value.data if value.is_constant else None, None)
+    return Description(dtype, tuple(shape), tuple(ranges), None, _extent(value, ranges, varying))
 
-    varying = [*(value.dims or ()), *([] if value.max_elements is None else [value.max_elements])]
-    counts = [] if value.max_elements is None else [value.max_elements]
-    if value.dims is not None and sum(isinstance(dim, Poly) for dim in value.dims) > 1:
-        counts.append(dims.product(value.dims))  # two dims need not peak together
+
+def _extent(value: Value, ranges: list[Span], varying: list[Dim]) -> Extent:
     highs = [high for _, high in ranges]
-    by_ranges = 0 if 0 in highs else inf if value.dims is None or -1 in highs else prod(highs)
-    upper = max(min([by_ranges, *(dims.ends(count)[1] for count in counts)]), 0)
-    sources = latest(dims.sources(varying))
-    causes = whole_blame(varying) if upper == inf else frozenset(source for source in sources if source.kind == "data")
-    origins = tuple(sorted({source.owner for source in sources if source.owner}))
-    return Description(dtype, shape, ranges, None, Extent(origins, None if upper == inf else int(upper), causes))
-
-
-def _is_found(dim: Dim) -> bool:
-    """GE writes a dim that depends on data as -1, even where its range holds one value."""
-    return isinstance(dim, Poly) and dim.low == dim.high
+    upper = 0 if 0 in highs else inf if value.dims is None or -1 in highs else prod(highs)
+    if len(varying) > 1:  # two dims need not peak together
+        upper = max(min(upper, dims.ends(dims.product(value.shape))[1]), 0)
+    if value.max_elements is not None:
+        upper = max(min(upper, dims.ends(value.max_elements)[1]), 0)
+        varying = [*varying, value.max_elements]
+    owners, found = set(), []
+    for source in latest(dims.sources(varying)):
+        if source.owner:
+            owners.add(source.owner)
+        if source.kind == "data":
+            found.append(source)
+    if upper == inf:
+        return Extent(tuple(sorted(owners)), None, whole_blame(varying))
+    return Extent(tuple(sorted(owners)), int(upper), frozenset(found))
 
 
 def _span(dim: Dim) -> Span:
     lower, upper = dims.ends(dim)
+    if 0 <= lower <= upper <= INT64_MAX:
+        return int(lower), int(upper)
     return int(min(max(lower, 0), INT64_MAX)), int(max(upper, 0)) if upper <= INT64_MAX else -1
 
 
@@ -89,7 +100,7 @@ def spans_of(desc: TensorDesc) -> list[Span] | None:
 
 def value_of(desc: TensorDesc) -> Value:
     """Each unknown dim becomes a variable of its own. Raises AicpuError for a dim below -2."""
-    if min(desc.shape, default=0) >= 0:
+    if not desc.shape or min(desc.shape) >= 0:
         return Value(desc.dtype, desc.shape, _data(desc), layout=desc.format)
     if (spans := spans_of(desc)) is None:
         return Value(desc.dtype, None, None, dims.between(0, inf, ()), layout=desc.format)
@@ -105,13 +116,19 @@ def _data(desc: TensorDesc) -> tuple[float, ...] | None:
 
 
 def lacks_range(desc: TensorDesc) -> bool:
-    return not desc.shape_range and not desc.max_shape and min(desc.shape, default=0) < 0
+    if not (desc.shape_range or desc.max_shape):
+        for dim in desc.shape:  # a resolved batch asks this of every output, and `min` is slower
+            if dim < 0:
+                return True
+    return False
 
 
 def agrees(stated: TensorDesc, inferred: Dims) -> bool:
     """Whether the rank and every static dim are as stated. If not, the rule has misread the op."""
     if UNKNOWN_RANK in stated.shape or UNKNOWN_RANK in inferred:
         return UNKNOWN_RANK in stated.shape
+    if stated.shape == inferred:
+        return True
     pairs = zip(stated.shape, inferred, strict=False)
     return len(stated.shape) == len(inferred) and all(dim in (-1, other) for dim, other in pairs)
 

@@ -1,9 +1,10 @@
 """What rules do with dims: make, divide, compare and merge them. They are held as polynomials."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from functools import reduce
 from math import inf
+from typing import Any
 from weakref import WeakValueDictionary
 
 from aicpu_engine.symbolic.errors import CannotRunError
@@ -57,7 +58,6 @@ __all__ = [
     "product",
     "remainder",
     "sources",
-    "substitute",
     "text",
     "total",
     "unbounded",
@@ -73,11 +73,13 @@ def found_at_run_time(lower: int = 0, upper: "Dim | None" = None, *, why: str = 
     """
     top = inf if upper is None else max(ends(upper)[1], 0)
     source = DimSource("data", cause=why, upper_bound=top)
-    own, limits = frozenset([source]), [] if upper is None else [upper]
-    bottom = lower if upper is None else min(lower, max(low(upper), 0))
-    source.atom = Atom(bottom, top, own | sources(limits), blame(limits) or own)
+    own = frozenset([source])
+    if isinstance(upper, Poly):
+        source.atom = Atom(min(lower, max(upper.low, 0)), top, own | sources([upper]), blame([upper]) or own)
+    else:
+        source.atom = Atom(lower if lower <= top else top, top, own, own)
     newest_variable.id = source.atom.id
-    return Poly({(source.atom,): 1})
+    return Poly.of_variable(source.atom)
 
 
 def unbounded(why: str) -> Dim:
@@ -190,7 +192,7 @@ def either(a: Dim, b: Dim) -> Dim:
 
 
 def one_of(a: Dim, b: Dim) -> Dim:
-    """A dim on which runtimes differ. It is still known for the inputs on which they agree."""
+    """A dim on which runtimes differ, with onnxruntime's first. It is still known where they agree."""
     dim = either(a, b)
     if isinstance(dim, Poly) and a != b:
         (atom,) = dim.atoms
@@ -236,18 +238,28 @@ def merge(a: Dim, b: Dim, what: str = "the dims", culprit: object = None) -> Dim
     return min(a, b, key=lambda dim: (isinstance(dim, Poly), high(dim)))
 
 
-def substitute(dim: Dim, replacements: Mapping[Atom, Dim]) -> Dim:
-    """Put dims in place of variables. A variable that only varies with one of them keeps its interval."""
-    oldest = min(atom.id for atom in replacements)
+def with_operands(atom: Atom, operands: Sequence[Dim]) -> Dim:
+    """Return the function that gave an atom, of other operands."""
+    assert atom.function is not None
+    return reduce(_BUILDERS[atom.function], operands)
 
-    def replaced(atom: Atom) -> Dim:
-        if atom in replacements:
-            return replacements[atom]
-        if atom.function is None or atom.id < oldest:
-            return Poly({(atom,): 1})
-        return reduce(_BUILDERS[atom.function], (substitute(operand, replacements) for operand in atom.operands))
 
-    return sum((factor * product(map(replaced, monomial)) for monomial, factor in terms_of(dim).items()), 0)
+def span_for(atom: Atom, spans: Sequence[tuple[End, End]]) -> tuple[End, End]:
+    """Return what an atom lies in, where its operands lie in these spans."""
+    function: Any = atom.function
+    lows, highs = zip(*spans, strict=True)
+    if lows == highs:
+        return (function(*lows),) * 2
+    if function in (min, max):
+        return function(*lows), function(*highs)
+    if function is _broadcast:
+        return max(lows) if min(lows) > 0 else 0, max(highs)
+    if function is _floor_div:
+        corners = [_quotient(x, max(y, 1)) for x in spans[0] for y in spans[1]]
+        return min(corners), max(corners)
+    if function is _remainder and lows[1] == highs[1] > 0 and lows[0] // lows[1] == highs[0] // lows[1]:
+        return lows[0] % lows[1], highs[0] % lows[1]
+    return atom.low, atom.high
 
 
 _BUILDERS: dict[Callable[..., int], Callable[[Dim, Dim], Dim]] = {

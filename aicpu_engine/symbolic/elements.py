@@ -1,18 +1,20 @@
 """Following the elements of small tensors, so that a shape which a model computes from its dims is known."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from aicpu_engine.symbolic import dims
-from aicpu_engine.symbolic.scalars import FLOATS, FOLLOWED_DTYPES, Binary, stored
+from aicpu_engine.symbolic.scalars import FLOATS, FOLLOWED_DTYPES, INTEGER_RANGES, Binary, stored
 from aicpu_engine.symbolic.values import Value, is_small
 
 Array = np.ndarray[Any, Any]
 
 _MAX_RANK = 32  # numpy's own limit
+_MAX_PRODUCTS = 1024
 
 
 def holding(output: Value, items: Sequence[Any] | None) -> Value:
@@ -45,11 +47,37 @@ def folded(output: Value, function: Binary, *inputs: Value) -> Value:
     return computed(output, lambda *arrays: reduce(np.frompyfunc(step, 2, 1), arrays), *inputs)
 
 
-def reduced(output: Value, function: Binary, x: Value) -> Value:
-    """Return an output of one element, which a function of two makes of all the input's."""
-    is_one = x.data and is_small(output.dims) and dims.product(output.shape) == 1
-    items = x.data or ()
-    return holding(output, [reduce(_step(function, output, len(items)), items)]) if is_one else output
+def reduced(output: Value, function: Binary, x: Value, axes: Iterable[int] | None = None) -> Value:
+    """Return the output with what a function of two makes of the elements along some axes, or along all."""
+    if not x.data:
+        return output
+    gone = list(range(x.rank) if axes is None else axes)
+
+    def fold(array: Array) -> list[Any]:
+        count = prod(array.shape[axis] for axis in gone)
+        rows = np.moveaxis(array, gone, range(-len(gone), 0)).reshape(-1, count).tolist()
+        return [reduce(_step(function, output, count), row) for row in rows]
+
+    return computed(output, fold, x)
+
+
+def accumulated(x: Value, function: Binary, neutral: int, axis: int, exclusive: bool, reverse: bool) -> Value:
+    """Return the running results of a function along an axis. `neutral` is its result for no elements."""
+    step = np.frompyfunc(_step(function, x, 3), 2, 1)
+
+    def run(array: Array) -> Array:
+        rows = np.moveaxis(array, axis, 0)[:: -1 if reverse else 1]
+        totals = step.accumulate(np.concatenate([np.full_like(rows[:1], neutral), rows]))
+        return np.moveaxis((totals[:-1] if exclusive else totals[1:])[:: -1 if reverse else 1], 0, axis)
+
+    return computed(x.like(), run, x)
+
+
+def multiplied(output: Value, function: Callable[..., Any], *inputs: Value) -> Value:
+    """As `computed`, for a function that only adds and multiplies, and whose inputs must all be known integers."""
+    if output.dtype not in INTEGER_RANGES or not all(x.data and all(map(dims.is_dim, x.data)) for x in inputs):
+        return output
+    return computed(output, function, *inputs) if prod(len(x.data or ()) for x in inputs) <= _MAX_PRODUCTS else output
 
 
 def _step(function: Binary, output: Value, count: int) -> Binary:

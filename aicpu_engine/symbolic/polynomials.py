@@ -3,9 +3,11 @@
 sympy's expressions, as ONNX's tools use them, take every symbol to be positive. A count of found elements can be 0.
 """
 
+from __future__ import annotations
+
 import itertools
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf, prod
@@ -13,7 +15,6 @@ from operator import attrgetter
 from typing import Literal, TypeAlias, TypeGuard
 
 End: TypeAlias = int | float  # a float is infinite
-Dim: TypeAlias = "int | Poly"
 
 _HUGE = 2**128
 _MAX_TERMS, _MAX_DEGREE = 32, 16
@@ -40,8 +41,11 @@ class DimSource:
     owner: str = ""  # the node or the input dim
     cause: str = ""  # a sentence about it, with no full stop
     upper_bound: End = inf
-    atom: "Atom | None" = None
-    id: int = field(default_factory=lambda: next(_ids))
+    atom: Atom | None = None
+    id: int = field(default_factory=_ids.__next__)
+
+
+_NO_SOURCES: frozenset[DimSource] = frozenset()
 
 
 def latest(found: frozenset[DimSource]) -> frozenset[DimSource]:
@@ -73,15 +77,21 @@ Monomial = tuple[Atom, ...]
 
 
 def _times(a: tuple[End, End], b: tuple[End, End]) -> tuple[End, End]:
+    if a == (1, 1) and b[0] <= b[1]:  # most terms have no factor
+        return _clamped(*b)
     corners = [x * y if x and y else 0 for x in a for y in b]
     return _clamped(min(corners), max(corners))
 
 
 def _clamped(low: End, high: End) -> tuple[End, End]:
+    if -_HUGE <= low <= high <= _HUGE:
+        return low, high
     return -inf if low < -_HUGE else min(low, _HUGE), inf if high > _HUGE else max(high, -_HUGE)
 
 
 class Poly:
+    is_variable = False  # known to be one free atom, whose interval is tight as it stands
+
     def __init__(self, terms: dict[Monomial, int]) -> None:
         self.terms = terms
         self._hash = hash(frozenset(terms.items()))
@@ -93,6 +103,15 @@ class Poly:
             for atom in monomial:
                 span = _times(span, (atom.low, atom.high))
             self.low, self.high = self.low + span[0], self.high + span[1]
+
+    @classmethod
+    def of_variable(cls, atom: Atom) -> Poly:
+        """Return `Poly({(atom,): 1})` for an atom with no function, without the arithmetic."""
+        poly = object.__new__(cls)
+        poly.terms, poly.atoms, poly.is_variable = {(atom,): 1}, {atom}, True
+        poly._hash = hash(frozenset(poly.terms.items()))
+        poly.low, poly.high = _times((1, 1), (atom.low, atom.high))
+        return poly
 
     def __hash__(self) -> int:
         return self._hash
@@ -150,13 +169,19 @@ class Poly:
             values = dict(zip(free, point, strict=True))
             for atom in atoms:
                 if atom.function:
-                    values[atom] = atom.function(*(_at(operand, values) for operand in atom.operands))
-            found.append(_at(self, values))
+                    values[atom] = atom.function(*(value_at(operand, values) for operand in atom.operands))
+            found.append(value_at(self, values))
         return max(self.low, min(found)), min(self.high, max(found))
 
 
-def _at(dim: Dim, values: dict[Atom, int]) -> int:
-    return sum(factor * prod(values[atom] for atom in monomial) for monomial, factor in terms_of(dim).items())
+Dim: TypeAlias = int | Poly
+
+
+def value_at(dim: Dim, values: Mapping[Atom, int]) -> int:
+    """Return a dim's value where each of its atoms has the given one."""
+    if isinstance(dim, int):
+        return dim
+    return sum(factor * prod(values[atom] for atom in monomial) for monomial, factor in dim.terms.items())
 
 
 def terms_of(dim: Dim) -> dict[Monomial, int]:
@@ -183,7 +208,9 @@ def high(dim: Dim) -> End:
 
 def ends(dim: Dim) -> tuple[End, End]:
     """Return the tightest interval that is known, which costs more than `low` and `high`."""
-    return dim.tight if isinstance(dim, Poly) else (dim, dim)
+    if not isinstance(dim, Poly):
+        return dim, dim
+    return (dim.low, dim.high) if dim.is_variable else dim.tight
 
 
 def text(dim: Dim) -> str:
@@ -198,12 +225,12 @@ def is_dim(item: object) -> TypeGuard[Dim]:
 
 
 def sources(dims: Iterable[Dim]) -> frozenset[DimSource]:
-    return frozenset().union(*(atom.sources for dim in dims if isinstance(dim, Poly) for atom in dim.atoms))
+    return _NO_SOURCES.union(*[atom.sources for dim in dims if isinstance(dim, Poly) for atom in dim.atoms])
 
 
 def blame(dims: Iterable[Dim]) -> frozenset[DimSource]:
     """What a new atom inherits from these dims."""
-    return frozenset().union(*(atom.latest_blame for dim in dims if isinstance(dim, Poly) for atom in dim.atoms))
+    return _NO_SOURCES.union(*[atom.latest_blame for dim in dims if isinstance(dim, Poly) for atom in dim.atoms])
 
 
 def whole_blame(dims: Iterable[Dim]) -> frozenset[DimSource]:
@@ -233,7 +260,7 @@ def variable(lower: End, upper: End, sources: frozenset[DimSource], blame: froze
         return int(lower)
     atom = Atom(lower, upper, sources, blame)
     newest_variable.id = atom.id
-    return Poly({(atom,): 1})
+    return Poly.of_variable(atom)
 
 
 def between(lower: End, upper: End, operands: Iterable[Dim]) -> Dim:

@@ -5,7 +5,7 @@ import operator
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.foreign_dtypes import ElementType
@@ -30,6 +30,16 @@ _INT32_MAX = 2**31 - 1
 FOLLOWED_DTYPES = frozenset({DataType.DT_BOOL, *FLOATS, *INTEGER_RANGES})
 
 
+class Reach(NamedTuple):
+    """The least and the greatest element of a tensor of integers. See `symbolic.reach`."""
+
+    least: Dim
+    most: Dim
+    step: int = 0  # from each element to the next in row order, if that is always the same
+    is_worst_case: bool = False  # the data decide whether the ends are met
+    parts: "tuple[Any, ...]" = ()  # the Reach at each place of the last dim
+
+
 @dataclass(frozen=True)
 class Real:
     """A number in an interval, which varies with some dims. Its ends are rounded as it is."""
@@ -37,6 +47,7 @@ class Real:
     low: float
     high: float
     operands: tuple[Dim, ...]
+    reach: Reach | None = None
 
 
 def as_real(item: Any) -> Real:
@@ -123,6 +134,10 @@ def either(a: Any, b: Any) -> Any:
     return bool(a or b) if _is_number(a) and _is_number(b) else None
 
 
+def one_of(a: Any, b: Any) -> Any:
+    return bool(a) != bool(b) if _is_number(a) and _is_number(b) else None
+
+
 def logical_not(item: Any) -> Any:
     return not item if _is_number(item) else None
 
@@ -155,8 +170,28 @@ def truncating_divide(a: Any, b: Any) -> Any:
 
 
 def modulo(a: Any, b: Any) -> Any:
-    """The remainder with the sign of a positive divisor."""
-    return dims.remainder(a, b) if is_dim(a) and is_dim(b) and dims.low(b) >= 1 else None
+    """The remainder with the sign of the divisor. Where that is 0, the op does not run."""
+    if not is_dim(a) or not is_dim(b) or b == 0 or dims.low(b) < 0 < dims.high(b):
+        return None
+    return dims.remainder(a, dims.maximum(b, 1)) if dims.low(b) >= 0 else -dims.remainder(-a, dims.maximum(-b, 1))
+
+
+def truncating_modulo(a: Any, b: Any) -> Any:
+    """The remainder with the sign of the dividend, as in C."""
+    a, b = whole(a), whole(b)
+    if _is_number(a) and _is_number(b) and float in (type(a), type(b)):
+        return math.fmod(a, b) if b and math.isfinite(a) else None
+    if not is_dim(a) or not is_dim(b) or b == 0:
+        return None
+    divisor = dims.maximum(absolute(b), 1)
+    return dims.remainder(dims.maximum(a, 0), divisor) - dims.remainder(dims.maximum(-a, 0), divisor)
+
+
+def sign(item: Any) -> Any:
+    if is_dim(whole(item)):
+        return dims.minimum(dims.maximum(whole(item), -1), 1)
+    lower, upper = ((end > 0) - (end < 0) for end in (as_real(item).low, as_real(item).high))
+    return Real(lower, upper, as_real(item).operands)
 
 
 def select(condition: Any, a: Any, b: Any) -> Any:

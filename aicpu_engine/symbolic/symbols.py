@@ -7,6 +7,7 @@ from typing import Any
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Atom, Dim, DimSource, End, Poly
+from aicpu_engine.symbolic.substitution import Substitution
 from aicpu_engine.symbolic.values import Value
 from aicpu_engine.text import quoted
 
@@ -59,14 +60,17 @@ def varying_parts(value: Value) -> Iterator[Poly]:
 
 
 def substituted(value: Value, replacements: Mapping[Atom, Dim]) -> Value:
+    put = Substitution(replacements.get, since=min(atom.id for atom in replacements))
+
     def replaced(item: object) -> object:
-        return dims.substitute(item, replacements) if isinstance(item, Poly) else item
+        return put(item) if isinstance(item, Poly) else item
 
     if held := value.contents:
         length: Any = replaced(held.length)
         held = held._replace(length=length, item=held.item and substituted(held.item, replacements))
     return value.replace(
         contents=held,
+        cases=tuple(case._replace(value=substituted(case.value, replacements)) for case in value.cases),
         dims=value.dims and tuple(map(replaced, value.dims)),
         data=value.data and tuple(map(replaced, value.data)),
         max_elements=replaced(value.max_elements),

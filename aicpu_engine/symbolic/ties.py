@@ -1,20 +1,16 @@
 """A dim that is written as an expression of others, such as `past + seq`."""
 
 import ast
-import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from aicpu_engine.symbolic.dims import Dim
+from aicpu_engine.symbolic.expressions import ExpressionError, evaluate, parse
 
 _MAX_LENGTH = 200
 _WORD = re.compile(r"[^\s+\-*()]+")
-_OPERATORS: dict[type, Callable[[Dim, Dim], Dim]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-}
+_PARTS = (ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Name, ast.Load)
 
 
 class Tie(NamedTuple):
@@ -33,14 +29,7 @@ class Tie(NamedTuple):
         )
 
     def evaluate(self, values: Mapping[str, Dim]) -> Dim:
-        def value_of(node: ast.expr) -> Dim:
-            if isinstance(node, ast.BinOp):
-                return _OPERATORS[type(node.op)](value_of(node.left), value_of(node.right))
-            assert isinstance(node, ast.Name)
-            kind, number = node.id[0], int(node.id[1:])
-            return number if kind == "n" else values[self.names[number]]
-
-        return value_of(self.tree)
+        return evaluate(self.tree, lambda word: int(word[1:]) if word[0] == "n" else values[self.names[int(word[1:])]])
 
 
 def parse_tie(text: str) -> Tie | None:
@@ -56,9 +45,9 @@ def parse_tie(text: str) -> Tie | None:
     if len(text) > _MAX_LENGTH:
         return None
     try:
-        tree = ast.parse(_WORD.sub(placeholder, " ".join(text.split())), mode="eval").body
-    except SyntaxError:
+        tree = parse(_WORD.sub(placeholder, " ".join(text.split())))
+    except ExpressionError:
         return None
-    is_plain = all(isinstance(node, (ast.BinOp, ast.Name, ast.Load, *_OPERATORS)) for node in ast.walk(tree))
+    is_plain = all(isinstance(node, _PARTS) for node in ast.walk(tree))
     is_named = names and all(any(map(str.isalpha, name)) and "~" not in name for name in names)
     return Tie(text.strip(), tuple(names), tree) if is_plain and is_named else None

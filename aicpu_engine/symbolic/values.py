@@ -1,6 +1,7 @@
 """What is known of one tensor, and the vocabulary in which rules ask for it."""
 
 from collections.abc import Sequence
+from functools import reduce
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -10,14 +11,16 @@ from aicpu_engine.descriptors import MAX_CONSTANT
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.foreign_dtypes import ElementType
 from aicpu_engine.symbolic import dims as symbolic
-from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
+from aicpu_engine.symbolic.dims import Dim, Poly, found_at_run_time, is_dim
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
+from aicpu_engine.symbolic.requirements import demand
 from aicpu_engine.symbolic.scalars import Real
 from aicpu_engine.text import quoted
 
 Shape = tuple[Dim, ...]
 
 _MAX_UNKNOWN_PARAMETERS = 1024
+MAX_CASES = 16
 _NO_LIMIT = 2**31 - 1  # a limit this high comes from a dtype, not from the model
 
 
@@ -32,6 +35,13 @@ class Contents(NamedTuple):
         a, b = self.item or other.item, other.item or self.item
         is_ragged = self.is_ragged or other.is_ragged or a != b
         return Contents(symbolic.either(self.length, other.length), a and b and join(a, b), is_ragged)
+
+
+class Case(NamedTuple):
+    """One of the shapes that a tensor of unknown rank can have."""
+
+    value: "Value"
+    is_one: frozenset[tuple[Dim, bool]] = frozenset()  # the dims that are 1 in this case, and those that are not
 
 
 class Value(msgspec.Struct, frozen=True, cache_hash=True):
@@ -49,6 +59,7 @@ class Value(msgspec.Struct, frozen=True, cache_hash=True):
     contents: Contents | None = None  # of the list that this tensor is the handle of
     limits: Real | None = None  # an interval that holds every element, where `data` does not give them all
     external_name: str = ""  # of a small constant whose elements lie in an external data file
+    cases: tuple[Case, ...] = ()  # it is one of these. The other fields hold for all of them
 
     @property
     def shape(self) -> Shape:
@@ -65,6 +76,13 @@ class Value(msgspec.Struct, frozen=True, cache_hash=True):
     def elements(self) -> Dim:
         """The number of elements, or a limit on it if `max_elements` is set."""
         return symbolic.product(self.shape) if self.max_elements is None else self.max_elements
+
+    @property
+    def may_be_empty(self) -> bool:
+        """An empty tensor can have dims of any length, so its number of elements limits none of them."""
+        if self.max_elements is not None and symbolic.low(self.max_elements) > 0:
+            return False
+        return self.dims is None or any(symbolic.low(dim) <= 0 for dim in self.dims)
 
     @property
     def is_constant(self) -> bool:
@@ -160,6 +178,8 @@ def to_shape(items: Sequence[Any], culprit: object = None, ceiling: "Dim | None"
     for item in items:
         if isinstance(item, float) or (is_dim(item) and symbolic.high(item) < 0):
             raise CannotRunError(f"a dim is a whole number, 0 or more, but one would be {item!r}", culprit)
+        if isinstance(item, Poly) and item.low < 0:
+            demand(item, "is at least", 0, "no dim may be negative")
     return tuple(symbolic.maximum(item, 0) if is_dim(item) else found_at_run_time(0, ceiling) for item in items)
 
 
@@ -177,6 +197,28 @@ def join(a: Value, b: Value) -> Value:
     """Return what holds of a tensor that is one or the other."""
     if a == b:
         return a
+    if a.cases or b.cases or (a.dims is not None and b.dims is not None and len(a.dims) != len(b.dims)):
+        return one_of_cases([Case(a), Case(b)])
+    return _hull(a, b)
+
+
+def one_of_cases(cases: Sequence[Case]) -> Value:
+    """As `join`. It keeps the cases where they differ in rank, or are the shapes of tensors that do."""
+    conditions: dict[Value, frozenset[tuple[Dim, bool]]] = {}
+    for case in cases:
+        for value, is_one in case.value.cases or [Case(case.value)]:
+            conditions[value] = conditions.get(value, is_one | case.is_one) & (is_one | case.is_one)
+    values = list(conditions)
+    whole = reduce(_hull, values)
+    if len(values) > MAX_CASES or any(value.dims is None or value.is_sequence or value.contents for value in values):
+        return whole
+    if whole.dims is None and not any(value.may_be_empty for value in values):
+        whole = whole.replace(max_elements=reduce(symbolic.maximum, (value.elements for value in values)))
+    are_kept = whole.dims is None or (len(values) > 1 and all(value.data is not None for value in values))
+    return whole.replace(cases=tuple(Case(*item) for item in conditions.items())) if are_kept else whole
+
+
+def _hull(a: Value, b: Value) -> Value:
     if a.contents and b.contents and a.dims == b.dims:
         return a.replace(contents=a.contents.joined(b.contents), limits=None)
     dtype = b.dtype if a.dtype is DataType.DT_UNDEFINED else a.dtype

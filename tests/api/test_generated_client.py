@@ -120,6 +120,7 @@ CALLS = {
     "size_one_op": ({"body": op()}, lambda result: result.output_memsize_vector == [2 * 3 * 4]),
     "size_many_ops": ({"body": {"ops": [op(), op("int8")]}}, lambda report: report.summary.total_size == 24 + 6),
     "size_a_file": ({"body": SELECT}, lambda report: (report.format_, report.summary.ops) == ("onnx", 4)),
+    "check_model": ({"body": COMPILED}, lambda check: (check.converts, check.footprint.work) == (None, 219648)),
     "plan_memory": ({"body": COMPILED}, lambda plan: plan.recorded == 219648),
     "model_info": ({"body": COMPILED}, lambda info: (info.inputs[0].size, info.op_types["Where"]) == (32768, 1)),
     "diff_plans": ({"body": {"before": PLAN, "after": PLAN}, "max_growth": "5%"}, lambda diff: diff.max_growth.fits),

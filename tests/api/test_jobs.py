@@ -1,42 +1,19 @@
-"""Job processes, against a real server. The op `Hold` says which process has it, and waits to be released."""
+"""Job processes and the queues for them, against real servers."""
 
 import gzip
 import os
+import select
 import signal
-import socket
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 
-import psutil
 import pytest
 
+from aicpu_engine.api import scratch
+from tests.api.held_jobs import MIB, X, children, has_ended, hold, pids, posted, serving_hold, status_of
 from tests.support import encode, op, serving, wait_for
 
-PLUGIN = """
-import ctypes, os, pathlib, re, subprocess, time
-from aicpu_engine.ops import register_op, rule
-
-here = pathlib.Path(__file__).parent
-with open(here / "loads", "a") as loads:
-    print(os.getpid(), file=loads)
-
-@rule("Hold")
-def hold(x, *, how: str = "wait"):
-    (here / f"held-{os.getpid()}").touch()
-    if how == "crash":
-        os._exit(1)
-    if how == "print":
-        print("more than a pipe holds" * 50_000, "from Python")
-        ctypes.CDLL(None).puts(b"from C")
-        subprocess.run("cat; echo from a child", shell=True)
-        return x
-    if how == "spin":  # in C, where no other thread gets a turn
-        re.match("(a+)+b", "a" * 99)
-    while not (here / "release").exists():
-        time.sleep(0.01)
-    return x
-"""
 PROGRAM = """
 import sys, threading, uvicorn
 from aicpu_engine import TensorDesc
@@ -60,160 +37,149 @@ register_op("Locked")(lambda: lock and of_length(1)())
 print("the program ran", flush=True)
 {guard}uvicorn.run("aicpu_engine.api:app", port=int(sys.argv[2]))
 """
-X = [{"dtype": "float32", "shape": [2, 3]}]
-LARGE = 2**21
+LARGE = 2 * MIB
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it rests on what only Linux offers")
 
 
-def hold(how="wait"):
-    return encode({"type": "Hold", "inputs": X, "attrs": {"how": how}})
+@pytest.fixture(scope="module")
+def narrow(tmp_path_factory):
+    with serving_hold(tmp_path_factory.mktemp("narrow"), "--max-jobs", 1, "--max-waiting", 0) as service:
+        yield service
+        assert "Traceback" not in service.log()
 
 
-@pytest.fixture
-def start(tmp_path):
-    (tmp_path / "plugin.py").write_text(PLUGIN)
-    (tmp_path / "tmp").mkdir()
-    with ExitStack() as stack:
-        yield lambda *flags, **options: stack.enter_context(
-            serving("--plugin", tmp_path / "plugin.py", *flags, env={"TMPDIR": str(tmp_path / "tmp")}, **options)
-        )
-        (tmp_path / "release").touch()
-
-
-def holders(folder, count=1):
-    wait_for(lambda: len(list(folder.glob("held-*"))) >= count)
-    return [int(path.name.removeprefix("held-")) for path in folder.glob("held-*")]
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
-@contextmanager
-def posted(service, url, body):
-    with socket.create_connection(("127.0.0.1", service.port), 60) as client:
-        client.sendall(f"POST {url} HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body)
-        yield client
-
-
-def test_plain_requests_pass_while_every_job_is_held(start, tmp_path):
-    service = start("--max-jobs", 1, "--max-waiting", 0)
+def test_plain_requests_pass_while_every_job_is_held(narrow, tmp_path):
     with ThreadPoolExecutor() as pool:
-        small = pool.submit(service.post, "/v1/size?resolve", content=hold())
-        large = pool.submit(service.post, "/v1/size/file?resolve", content=hold().ljust(LARGE))
-        assert service.process.pid not in holders(tmp_path, 2)
-        assert service.get("/healthz").is_success
+        small = pool.submit(narrow.post, "/v1/size?resolve", content=hold(tmp_path))
+        large = pool.submit(narrow.post, "/v1/size/file?resolve", content=hold(tmp_path).ljust(LARGE))
+        assert narrow.process.pid not in pids(tmp_path, count=2)
+        assert narrow.get("/healthz").is_success
         for body in (encode(op()), gzip.compress(encode(op())), encode(op()).ljust(100_000)):
-            assert service.post("/v1/size", content=body).json()["output_memsize_vector"] == [24]
-        assert service.post("/v1/size/batch", json=[op()] * 500 + [1]).json()["summary"]["sized"] == 500
-        assert "--max-waiting" in service.post("/v1/size/file", json=op()).json()["detail"]
+            assert narrow.post("/v1/size", content=body).json()["output_memsize_vector"] == [24]
+        assert narrow.post("/v1/size/batch", json=[op()] * 500 + [1]).json()["summary"]["sized"] == 500
+        for url in ("/v1/size/file", "/v1/check"):
+            assert "--max-waiting" in narrow.post(url, json=op()).json()["detail"]
         (tmp_path / "release").touch()
         assert small.result().json()["output_memsize_vector"] == [24]
         assert large.result().json()["summary"]["total_size"] == 24
 
 
-def test_a_job_ends_when_its_client_leaves(start, tmp_path):
-    service = start("--max-jobs", 1)
-    with posted(service, "/v1/memory?resolve", hold("spin").ljust(LARGE)):
-        (pid,) = holders(tmp_path)
-    wait_for(lambda: has_ended(pid) and "status=499" in service.log())
-    assert not any((tmp_path / "tmp").iterdir())
-    assert service.post("/v1/size/file", content=encode(op()).ljust(LARGE)).is_success
+def test_stalled_bodies_are_limited_and_keep_no_single_op_out(narrow):
+    url, batch = "/v1/size/batch", b"[]".ljust(900_000)
+    with posted(narrow, url, batch, LARGE) as first, posted(narrow, url, batch, LARGE) as second:
+        refused, *_ = select.select([first, second], [], [], 60)[0]
+        assert status_of(refused) == 503
+        assert "--max-waiting" in narrow.post(url, content=batch).text
+        assert narrow.post("/v1/size", json=op()).is_success
+    wait_for(lambda: narrow.post(url, content=batch).is_success)
 
 
-def test_clients_that_leave_at_once_leave_no_processes_behind(start):
-    service = start("--max-jobs", 1)
-    for count in range(1, 6):
-        with posted(service, "/v1/size?resolve", hold()):
-            service.get("/healthz")
-        wait_for(lambda count=count: service.log().count("status=499") == count)
-    wait_for(lambda: len(psutil.Process(service.process.pid).children()) <= 1)
-
-
-def test_a_job_ends_at_its_deadline(start):
-    service = start("--job-timeout", 1)
-    problem = service.post("/v1/size?resolve", content=hold("spin")).json()
-    assert (problem["status"], problem["code"]) == (504, "JOB_TIMEOUT")
-    assert "1 s; raise it with --job-timeout" in problem["detail"]
-    wait_for(lambda: not psutil.Process(service.process.pid).children())
-
-
-def test_a_dead_process_costs_only_its_request(start, tmp_path):
-    service = start()
-    with posted(service, "/v1/size?resolve", hold()) as other:
-        holders(tmp_path)
-        assert "died" in service.post("/v1/size?resolve", content=hold("crash")).json()["detail"]
-        (tmp_path / "release").touch()
-        assert other.recv(100).startswith(b"HTTP/1.1 200")
-    for idle in psutil.Process(service.process.pid).children():
-        idle.kill()
-        wait_for(lambda idle=idle: has_ended(idle.pid))
-    assert service.post("/v1/size?resolve", content=hold()).is_success
-
-
-def test_a_process_loads_the_plugins_once(start, tmp_path):
-    service = start()
-    (tmp_path / "release").touch()
+def test_a_process_loads_the_plugins_once(narrow, tmp_path):
     for _ in range(3):
-        assert service.post("/v1/size?resolve", content=hold()).is_success
-        assert service.get("/v1/ops/Hold").json()["source"] == "plugin"
-    assert (tmp_path / "loads").read_text().split() == [str(service.process.pid), *map(str, holders(tmp_path))]
+        assert narrow.post("/v1/size?resolve", content=hold(tmp_path, "pass")).is_success
+        assert narrow.get("/v1/ops/Hold").json()["source"] == "plugin"
+    (pid,) = pids(tmp_path)
+    loads = (narrow.folder / "loads").read_text().split()
+    assert (loads.count(str(narrow.process.pid)), loads.count(str(pid))) == (1, 1)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends a busy child with its parent")
-def test_a_killed_server_takes_its_jobs_along_and_the_next_removes_its_files(start, tmp_path):
-    service = start()
-    with posted(service, "/v1/size/file?resolve", hold("spin").ljust(LARGE)):
-        (pid,) = holders(tmp_path)
-        start()
-        assert len(list((tmp_path / "tmp").iterdir())) == 1  # the file of a live server stays
+def test_what_a_plugin_prints_goes_to_the_log(narrow, tmp_path):
+    for _ in range(2):
+        assert narrow.post("/v1/size?resolve", content=hold(tmp_path, "print")).json()["output_memsize_vector"] == [24]
+    assert narrow.log().count(r"from Python\nfrom C\nfrom a child") == 2
+
+
+def test_a_large_answer_arrives_whole_and_leaves_no_file(narrow):
+    answer = narrow.post("/v1/size/batch", json=[op(shape=[count]) for count in range(10_000)])
+    assert int(answer.headers["content-length"]) == len(answer.content) > MIB
+    assert [result["output_memsize_vector"] for result in answer.json()["results"]] == [[4 * n] for n in range(10_000)]
+    assert not any(narrow.temporary.iterdir())
+
+
+def test_a_dead_process_costs_only_its_request_and_takes_its_fork_along(narrow, tmp_path):
+    with posted(narrow, "/v1/size?resolve", hold(tmp_path).ljust(LARGE)) as other:
+        pids(tmp_path)
+        answer = narrow.post("/v1/size?resolve", content=hold(tmp_path, "fork crash"), timeout=30)
+        assert "died" in answer.json()["detail"]
+        wait_for(lambda: all(map(has_ended, pids(tmp_path, "child"))), 10)
+        (tmp_path / "release").touch()
+        assert status_of(other) == 200
+    for idle in children(narrow):
+        idle.kill()
+    assert narrow.post("/v1/size?resolve", content=hold(tmp_path)).is_success
+
+
+@linux_only
+def test_what_a_finished_job_leaves_running_is_ended(narrow, tmp_path):
+    assert narrow.post("/v1/size?resolve", content=hold(tmp_path, "orphan")).json()["output_memsize_vector"] == [24]
+    wait_for(lambda: all(map(has_ended, pids(tmp_path, "child"))), 10)
+
+
+def test_a_job_ends_when_its_client_leaves(narrow, tmp_path):
+    with posted(narrow, "/v1/memory?resolve", hold(tmp_path, "child spin").ljust(LARGE)):
+        started = pids(tmp_path) + pids(tmp_path, "child")
+    wait_for(lambda: all(map(has_ended, started)) and "/v1/memory status=499" in narrow.log(), 30)
+    assert not any(narrow.temporary.iterdir())
+    assert narrow.post("/v1/size/file", content=encode(op()).ljust(LARGE)).is_success
+
+
+def test_clients_that_leave_at_once_leave_no_processes_behind(narrow, tmp_path):
+    before = set(children(narrow))
+    for count in range(1, 6):
+        with posted(narrow, "/v1/size?resolve", hold(tmp_path)):
+            narrow.get("/healthz")
+        wait_for(lambda count=count: narrow.log().count("/v1/size status=499") == count)
+    assert set(children(narrow)) <= before
+
+
+@linux_only
+def test_a_killed_server_takes_its_jobs_along_and_the_next_removes_its_files(tmp_path, monkeypatch):
+    body = hold(tmp_path, "child spin").ljust(LARGE)
+    with serving_hold(tmp_path) as service, posted(service, "/v1/size/file?resolve", body):
+        started = pids(tmp_path) + pids(tmp_path, "child")
+        monkeypatch.setattr(tempfile, "tempdir", str(service.temporary))
+        scratch.remove_abandoned()
+        monkeypatch.undo()
+        assert len(list(service.temporary.iterdir())) == 1  # the file of a live server stays
         service.process.kill()
-        wait_for(lambda: has_ended(pid))
-    start()
-    assert not any((tmp_path / "tmp").iterdir())
+        wait_for(lambda: all(map(has_ended, started)), 10)
+    with serving_hold(tmp_path) as service:
+        assert not any(service.temporary.iterdir())
 
 
-def test_a_signal_to_the_whole_group_lets_a_job_finish(start, tmp_path):
-    service = start(start_new_session=True)
-    with posted(service, "/v1/size?resolve", hold()) as client:
-        (pid,) = holders(tmp_path)
-        os.killpg(service.process.pid, signal.SIGTERM)
+def test_sigterm_to_every_process_finishes_the_job_and_the_request_in_flight(tmp_path):
+    body = encode(op())
+    with (
+        serving_hold(tmp_path) as service,
+        posted(service, "/v1/size?resolve", hold(tmp_path)) as held,
+        posted(service, "/v1/size", b"", len(body)) as arriving,
+    ):
+        (pid,) = pids(tmp_path)
+        os.kill(pid, signal.SIGTERM)
+        service.process.terminate()
         wait_for(lambda: "Waiting for connections to close" in service.log())
         (tmp_path / "release").touch()
-        assert client.recv(100).startswith(b"HTTP/1.1 200")
-    assert service.process.wait(60) == 0
-    wait_for(lambda: has_ended(pid))
-    assert "Traceback" not in service.log()
+        arriving.sendall(body)
+        assert (status_of(held), status_of(arriving)) == (200, 200)
+        assert service.process.wait(60) == 0
+        wait_for(lambda: has_ended(pid))
+        assert "Traceback" not in service.log()
 
 
-def test_what_a_plugin_prints_goes_to_the_log(start):
-    service = start("--job-timeout", 20)
-    for _ in range(2):
-        assert service.post("/v1/size?resolve", content=hold("print")).json()["output_memsize_vector"] == [24]
-    assert service.log().count(r"from Python\nfrom C\nfrom a child") == 2
-
-
-def test_the_shutdown_timeout_ends_a_job(start, tmp_path):
-    service = start("--shutdown-timeout", 1)
-    with posted(service, "/v1/size/file?resolve", hold("spin").ljust(LARGE)) as client:
-        (pid,) = holders(tmp_path)
+def test_the_shutdown_timeout_ends_a_job_and_an_upload_with_a_problem(tmp_path):
+    with (
+        serving_hold(tmp_path, "--shutdown-timeout", 1) as service,
+        posted(service, "/v1/size/file?resolve", hold(tmp_path, "child spin").ljust(LARGE)) as held,
+        posted(service, "/v1/size/batch", b"[", LARGE) as arriving,
+    ):
+        started = pids(tmp_path) + pids(tmp_path, "child")
         service.process.terminate()
-        assert client.recv(100).startswith(b"HTTP/1.1 503")
-    assert service.process.wait(60) == 0
-    wait_for(lambda: has_ended(pid))
-    assert "Traceback" not in service.log()
-    assert not any((tmp_path / "tmp").iterdir())
-
-
-def test_the_disk_that_waiting_bodies_take_is_bounded(start, tmp_path):
-    service = start("--max-body", LARGE, "--max-upload", LARGE)
-    body = hold().ljust(LARGE)
-    with posted(service, "/v1/size/file?resolve", body), posted(service, "/v1/size/file?resolve", body):
-        holders(tmp_path, 2)
-        assert "too many large bodies" in service.post("/v1/size/file", content=body).json()["detail"]
-    wait_for(lambda: service.post("/v1/size/file", content=encode(op()).ljust(LARGE)).is_success)
+        assert (status_of(held), status_of(arriving)) == (503, 503)
+        assert service.process.wait(60) == 0
+        wait_for(lambda: all(map(has_ended, started)), 10)
+        assert "Traceback" not in service.log()
+        assert not any(service.temporary.iterdir())
 
 
 @pytest.mark.parametrize("guard", ["", "if __name__ == '__main__': "], ids=["no-main-guard", "main-guard"])
@@ -226,10 +192,3 @@ def test_a_program_that_serves_the_app_keeps_its_ops(tmp_path, guard):
         assert [result["output_memsize_vector"] for result in sized] == [[7], [9], [24], [24]]
         assert "cannot be copied to a job process" in locked["error"]["detail"]
         assert service.log().count("the program ran") == 1
-
-
-def test_a_large_answer_arrives_whole_and_leaves_no_file(start, tmp_path):
-    answer = start().post("/v1/size/batch", json=[op(shape=[count]) for count in range(10_000)])
-    assert int(answer.headers["content-length"]) == len(answer.content) > 2**20
-    assert [result["output_memsize_vector"] for result in answer.json()["results"]] == [[4 * n] for n in range(10_000)]
-    assert not any((tmp_path / "tmp").iterdir())

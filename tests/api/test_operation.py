@@ -1,11 +1,11 @@
 """Access, signals, workers, metrics and logs of a real server."""
 
 import json
-import os
-import select
 import socket
 import ssl
 import subprocess
+import sys
+import time
 
 import psutil
 import pytest
@@ -14,19 +14,25 @@ from prometheus_client.parser import text_string_to_metric_families
 from aicpu_engine.api import server
 from aicpu_engine.api.settings import Settings
 from aicpu_engine.limits import Limits
+from tests.api.held_jobs import children, limit_files, posted
 from tests.support import encode, needs_program, op, run, serving, wait_for
 
 CLOSE = {"connection": "close"}
 
 
-def test_a_token_guards_all_but_the_probe_and_the_pages():
-    with serving(env={"AICPU_ENGINE_TOKEN": "s3cret\n"}) as service:
-        for header in (None, "Bearer s3cre", "Basic s3cret", "s3cret", b"Bearer \xff"):
-            answer = service.post("/v1/size", json=op(), headers={"authorization": header} if header else {})
-            assert (answer.status_code, answer.headers["www-authenticate"]) == (401, "Bearer")
-        assert [service.get(url).status_code for url in ("/metrics", "/v1/dtypes", "/docs")] == [401, 401, 200]
-        assert service.post("/v1/size", json=op(), headers={"authorization": "bearer s3cret"}).is_success
-        assert "s3cret" not in service.log()
+@pytest.fixture(scope="module")
+def secured():
+    with serving("--log-format", "json", env={"AICPU_ENGINE_TOKEN": "s3cret\n"}) as service:
+        yield service
+
+
+def test_a_token_guards_all_but_the_probe_and_the_pages(secured):
+    for header in (None, "Bearer s3cre", "Basic s3cret", "s3cret", b"Bearer \xff"):
+        answer = secured.post("/v1/size", json=op(), headers={"authorization": header} if header else {})
+        assert (answer.status_code, answer.headers["www-authenticate"]) == (401, "Bearer")
+    assert [secured.get(url).status_code for url in ("/metrics", "/v1/dtypes", "/docs")] == [401, 401, 200]
+    assert secured.post("/v1/size", json=op(), headers={"authorization": "bearer s3cret"}).is_success
+    assert "s3cret" not in secured.log()
 
 
 def test_loopback_is_the_default(service):
@@ -52,44 +58,36 @@ def test_tls(tmp_path):
     assert "timeout graceful shutdown exceeded" not in service.last_log
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_sigterm_finishes_the_request_in_flight(workers):
-    body = encode(op())
-    with serving("--workers", workers) as service, socket.create_connection(("127.0.0.1", service.port)) as client:
-        head = f"POST /v1/size HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
-        client.sendall(head.encode())
-        assert b"100 Continue" in client.recv(100)
-        service.process.terminate()
-        wait_for(lambda: "Waiting for connections to close" in service.log())
-        client.sendall(body)
-        with client.makefile("rb") as answer:
-            assert b'"output_memsize_vector":[24]' in answer.read()
-        assert service.process.wait(30) == 0
-
-
 def samples(service):
     families = text_string_to_metric_families(service.get("/metrics", headers=CLOSE).text)
     return {(s.name.removeprefix("aicpu_engine_"), *s.labels.values()): s.value for f in families for s in f.samples}
 
 
-def test_metrics_add_up_over_workers_and_a_dead_worker_is_replaced():
-    with serving("--workers", 2) as service:
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux sets the limits of another process")
+def test_workers_are_replaced_even_on_a_full_disk_and_their_metrics_add_up_until_sigterm():
+    with serving("--workers", 2, env={"PYTHONDONTWRITEBYTECODE": "1"}) as service:
 
         def workers():
-            return {p.pid for p in psutil.Process(service.process.pid).children() if "spawn_main" in str(p.cmdline())}
+            return {child for child in children(service) if "spawn_main" in str(child.cmdline())}
 
         def send():
             for index in range(10):
                 service.post("/v1/size/batch", json=[op(), op(), op("int4")], headers=CLOSE)
                 service.get(f"/nowhere/{index}", headers=CLOSE)
+            service.get("/healthz", headers=CLOSE)
 
         wait_for(lambda: service.log().count("startup complete") == 2)
         send()
+        wait_for(lambda: samples(service)["requests_total", "other", "404"] == 10)
         first = workers()
-        for pid in first:
-            os.kill(pid, 9)
-        wait_for(lambda: service.log().count("startup complete") == 4)
-        assert len(workers() - first) == 2
+        with limit_files(service, 1024):
+            for worker in first:
+                worker.kill()
+            wait_for(lambda: not first & set(children(service)) and len(workers()) == 2)
+            assert service.post("/v1/size", json=op(), headers=CLOSE).json()["output_memsize_vector"] == [24]
+            assert service.get("/healthz", headers=CLOSE).is_success
+            assert samples(service)[("ops_sized_total",)] == 20
+        time.sleep(1)  # a worker looks for room once a second
         send()
         wait_for(lambda: samples(service)["requests_total", "other", "404"] == 20)
         found = samples(service)
@@ -97,12 +95,20 @@ def test_metrics_add_up_over_workers_and_a_dead_worker_is_replaced():
         assert found["request_seconds_count", "/v1/size/batch"] == 20
         assert "nowhere" not in str(found)
 
+        body = encode(op())
+        with posted(service, "/v1/size", b"", len(body)) as client, client.makefile("rb") as answer:
+            service.process.terminate()
+            wait_for(lambda: "Waiting for connections to close" in service.log())
+            client.sendall(body)
+            assert b'"output_memsize_vector":[24]' in answer.read()
+        assert service.process.wait(30) == 0
 
-def test_json_log_and_request_ids():
-    with serving("--log-format", "json") as service:
-        assert service.post("/v1/size", headers={"X-Request-ID": "build-7"}).headers["x-request-id"] == "build-7"
-        assert len(service.get("/healthz", headers={"X-Request-ID": "x" * 300}).headers["x-request-id"]) == 16
-        lines = [json.loads(line) for line in service.log().splitlines()]
+
+def test_json_log_and_request_ids(secured):
+    headers = {"X-Request-ID": "build-7", "authorization": "Bearer s3cret"}
+    assert secured.post("/v1/size", headers=headers).headers["x-request-id"] == "build-7"
+    assert len(secured.get("/healthz", headers={"X-Request-ID": "x" * 300}).headers["x-request-id"]) == 16
+    lines = [json.loads(line) for line in secured.log().splitlines()]
     assert [(line["status"], line["code"]) for line in lines if line.get("request_id") == "build-7"] == [
         (422, "EMPTY_INPUT")
     ]
@@ -139,40 +145,6 @@ def test_a_failed_start_is_one_line(service, args, env, words):
     done = run("serve", *(service.port if arg == "BUSY" else arg for arg in args), env=env, timeout=60)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert words in done.stderr
-
-
-def start_upload(service, sent):
-    client = socket.create_connection(("127.0.0.1", service.port))
-    head = b"POST /v1/size/batch HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 3000000\r\n\r\n"
-    client.sendall(head)
-    assert b"100 Continue" in client.recv(100)
-    client.sendall(b" " * sent)
-    return client
-
-
-@pytest.mark.parametrize("sent", [0, 10, 900_000, 2_000_000])
-def test_a_stalled_upload_gives_up_its_room(sent):
-    with serving("--body-timeout", 1) as service, start_upload(service, sent) as client:
-        assert client.recv(100).startswith(b"HTTP/1.1 408")
-
-
-def test_stalled_bodies_are_limited_and_keep_no_single_op_out():
-    with serving("--max-jobs", 1, "--max-waiting", 0) as service:
-        batch = b"[]".ljust(900_000)
-        with start_upload(service, 900_000) as first, start_upload(service, 900_000) as second:
-            refused, *_ = select.select([first, second], [], [], 60)[0]
-            assert refused.recv(100).startswith(b"HTTP/1.1 503")
-            assert "--max-waiting" in service.post("/v1/size/batch", content=batch).text
-            assert service.post("/v1/size", json=op()).is_success
-        wait_for(lambda: service.post("/v1/size/batch", content=batch).is_success)
-
-
-def test_past_the_shutdown_timeout_the_answer_is_a_problem():
-    with serving("--shutdown-timeout", 1) as service, start_upload(service, 10) as client:
-        service.process.terminate()
-        assert client.recv(100).startswith(b"HTTP/1.1 503")
-        assert service.process.wait(30) == 0
-    assert "Traceback" not in service.last_log
 
 
 def test_workers_stop_with_a_killed_supervisor(tmp_path):

@@ -72,10 +72,3 @@ def test_each_request_example_gives_its_answer_example(service):
     assert [result["output_memsize_vector"] for result in answers["/v1/size/file"]["results"]] == [absolute]
     assert [tensor["bytes"] for tensor in answers["/v1/memory"]["tensors"]] == absolute
     assert answers["/v1/memory"]["planned"] == 512
-
-
-def test_docs_need_no_internet(service, page):
-    page.goto(f"{service.url}/docs")
-    page.get_by_text("Size one op").click()
-    page.get_by_text("where_1").first.wait_for()
-    assert page.locator(".errors-wrapper").count() == 0

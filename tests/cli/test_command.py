@@ -1,9 +1,12 @@
 import csv
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
-from tests.support import encode, op, run
+from tests.support import EXAMPLES, encode, op, run
 
 
 def test_table_has_rows_a_total_and_then_warnings():
@@ -46,3 +49,14 @@ def test_exit_status(args, status):
 @pytest.mark.parametrize("args", [[], ["size"]])
 def test_help_shows_examples(args):
     assert "Examples:\n    aicpu-engine size" in run(*args, "--help").stdout
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]], ids=["table", "json"])
+def test_sizing_a_descriptor_loads_only_what_it_uses(form):
+    script = "import atexit, sys, aicpu_engine.cli as c; atexit.register(lambda: print(*sys.modules)); c.main()"
+    words = [sys.executable, "-c", script, "size", *form, EXAMPLES / "where.json"]
+    loaded = set(subprocess.check_output(words, text=True, env=os.environ | {"COLUMNS": ""}).split())
+    assert "aicpu_engine.cli.size" in loaded
+    unused = ("memory", "compiler", "ops", "kernels", "symbolic", "ir.model", "frontends.listing", "cli.info")
+    assert loaded.isdisjoint(f"aicpu_engine.{name}" for name in unused)
+    assert loaded.isdisjoint(("rich", "numpy", "orjson", "google.protobuf", "gzip", "pickle", "shutil"))

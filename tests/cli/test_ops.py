@@ -19,6 +19,21 @@ def test_an_op_shows_its_ports_and_attrs(service):
     assert op["attrs"] == [{"name": "out_idx", "type": "Type", "required": False, "default": "DT_INT32"}]
 
 
+def test_an_attr_that_is_a_list_is_shown_as_one(service):
+    lists = {
+        "ResizeBilinearV2D": "size",
+        "CropAndResizeD": "crop_size",
+        "SpatialTransformerD": "output_size",
+        "ResizeD": "sizes",
+        "ResizeNearestNeighborV2D": "size",
+        "ResizeNearestNeighborV2GradD": "size",
+        "UpsampleBicubic2d": "output_size",
+    }
+    for op_type, name in lists.items():
+        attrs = service.get(f"/v1/ops/{op_type}").json()["attrs"]
+        assert [attr["type"] for attr in attrs if attr["name"] == name] == ["ListInt"]
+
+
 def test_a_misspelt_type_gets_a_suggestion(service):
     done = run("ops", "topk")
     assert done.returncode == 1
@@ -31,5 +46,5 @@ def test_explain_marks_only_a_rule_that_no_run_has_confirmed():
         op = {"type": op_type, "inputs": [{"dtype": "int32", "shape": [8]}]}
         return run("size", "-", "--resolve", "--explain", stdin=encode(op)).stdout
 
-    assert "unconfirmed" in explained("UniqueConsecutive").lower()
+    assert "unconfirmed" in explained("GeluV2").lower()
     assert "unconfirmed" not in explained("Unique").lower()

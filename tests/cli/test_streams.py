@@ -11,7 +11,8 @@ from tests.support import COMMAND, ROOT, encode, op
 
 pytestmark = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
 DUMP = "examples/ge_proto_Build.txt"
-ARGUMENTS = {"size": DUMP, "memory": DUMP, "info": DUMP, "diff": f"{DUMP} {DUMP}", "serve": "--help", "ops": "--help"}
+ARGUMENTS = dict.fromkeys(("check", "size", "memory", "info"), DUMP)
+ARGUMENTS |= {"diff": f"{DUMP} {DUMP}", "serve": "--help", "ops": "--help"}
 USES = [f"{name} {ARGUMENTS.get(name, '')}" for name in command.commands]
 
 

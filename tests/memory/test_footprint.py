@@ -5,7 +5,7 @@ import json
 import pytest
 
 from aicpu_engine import plan_memory
-from aicpu_engine.target import SOC_FAMILIES
+from aicpu_engine.chips.families import CHIP_OF_SOC
 from tests import ge_files as ge
 from tests.ge_files import AI_CORE, model, node, tensor
 from tests.onnx_models import parse
@@ -56,7 +56,8 @@ def test_inputs_are_never_reused_and_constants_take_no_work_memory():
             folded = Neg(w)  a = Add(x, folded)  b = Neg(a)  y = Abs(b) }"""
         )
     )
-    assert {tensor.name: tensor.last for tensor in plan.tensors} == {"x": 3, "a": 2, "b": 3, "y": 3}
+    rows = {tensor.name: tensor for tensor in plan.tensors}
+    assert (rows["x"].last, rows["folded"].size, "w" in rows) == (len(plan.ops) - 1, 0, False)
     assert (parts(plan)[3], plan.footprint.basis) == (16, "estimate")
 
 
@@ -127,5 +128,5 @@ def test_every_listed_device_can_be_named(service):
     for device in listing["devices"]:
         answer = service.post("/v1/memory", params={"device": device["name"]}, content=COMPILED.read_bytes()).json()
         assert (answer["device"]["name"], answer["device"]["capacity"]) == (device["name"], device["capacity"])
-        assert device["soc_version"] in SOC_FAMILIES
+        assert device["soc_version"] in CHIP_OF_SOC
         assert device["source"] in table

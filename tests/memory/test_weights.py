@@ -69,4 +69,4 @@ def test_an_alias_of_a_variable_is_known_without_its_offset(write, variable, pla
     plain, alias = ge.tensor("FLOAT", [8]), ge.tensor("FLOAT", [8], ref_var_src_var_name=variable)
     sources = ge.node("x", "Data", [], [plain]), ge.node("v", "Variable", [], [plain])
     plan = plan_memory(write(ge.model(*sources, ge.node("y", "Assign", ["v:0", "x:0"], [alias]))))
-    assert [tensor.name for tensor in plan.tensors] == planned
+    assert [tensor.name for tensor in plan.tensors if tensor.size] == planned

@@ -1,4 +1,4 @@
-"""Checking the rules against the runs in golden/op_cases.jsonl. `python -m tests.ops.op_cases TYPE...` lists faults."""
+"""Checking the rules against golden/*op_cases.jsonl. `python -m tests.ops.op_cases TYPE...` lists faults."""
 
 import copy
 import random
@@ -10,13 +10,14 @@ from aicpu_engine import DataType, Refusal, size_file
 from tests.support import encode, golden
 
 CASES = defaultdict(list)
-for _case in golden("op_cases.jsonl"):
+for _case in golden("op_cases.jsonl") + golden("more_op_cases.jsonl"):
     CASES[_case["op"]["type"]].append(_case)
     # This label is wrong: with no strings there is nothing to decode, so the output is always empty.
     if _case["op"]["type"] == "DecodeRaw" and 0 in _case["op"]["inputs"][0]["shape"]:
         _case["outputs"][0]["is"] = "largest"
 
 _POINTS = 6
+_LARGER_IN_GE = ("AvgPoolV2", "AvgPool3D", "MaxPool3D", "BatchNormGrad")
 
 
 def results_of(ops):
@@ -43,7 +44,9 @@ def run_faults(case, result):
         fits = output.shape == (-2,) or (
             len(output.shape) == len(real["shape"]) and all(a in (-1, b) for a, b in pairs)
         )
-        if output.dtype is not dtype or not is_right or not fits:
+        # GE keeps a last window that PyTorch drops, and gives an unused output one element.
+        may_be_larger = real["is"] == "some" and case["op"]["type"] in _LARGER_IN_GE
+        if output.dtype is not dtype or not is_right or not (fits or may_be_larger):
             ours = f"{output.dtype} {list(output.shape)} {list(output.shape_range)}, max_size {output.max_size}"
             yield f"output {index} is {ours}; the run gave {real}, {size} bytes"
 

@@ -12,7 +12,7 @@ from tests.onnx_models import outputs_of
 from tests.support import SAMPLES, needs_samples
 
 EXPORTS = SAMPLES / "exports"
-MODELS = [path.name.removesuffix(".onnx.gz") for path in sorted(EXPORTS.glob("*.onnx.gz"))]
+MODELS = [path.name.removesuffix(".truth.json.gz") for path in sorted(EXPORTS.glob("*.truth.json.gz"))]
 
 pytestmark = [needs_samples, pytest.mark.parametrize("name", MODELS or ["absent"])]
 

@@ -5,14 +5,15 @@ import onnx
 import pytest
 from onnx import helper
 
-from aicpu_engine.ops.onnx_libraries import CHECKED_OPS
+from aicpu_engine.ops import tables
 from aicpu_engine.ops.tables import built_in_rule
 from tests.onnx_models import conformance_cases, faults, outputs_of, parse, report_of, runner, undeclared
 
+CHECKED_OPS = [name for name, record in tables.onnx.records.items() if record.trusts_libraries]
 # These are newer than onnxruntime's kernels, so ONNX's recorded runs stand alone.
 NOT_IN_ONNXRUNTIME = {"CausalConvWithState", "DequantizePacked", "GeGLU", "GroupedMatMul", "LinearAttention"}
-NOT_IN_ONNXRUNTIME |= {"LogCumSumExp", "Pack", "SwiGLU", "Unpack"}
-KERNEL_OPSETS = {"DequantizeLinear": 21, "GatherND": 13, "QuantizeLinear": 21, "RoiAlign": 16}
+NOT_IN_ONNXRUNTIME |= {"LogCumSumExp", "Pack", "SwiGLU"}
+KERNEL_OPSETS = {"DequantizeLinear": 21, "QuantizeLinear": 21, "RoiAlign": 16}
 CASES_PER_OP = 6  # test_onnx_bounds compares all of them with their recorded runs
 
 

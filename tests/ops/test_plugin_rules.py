@@ -3,10 +3,10 @@
 import pytest
 
 from aicpu_engine import OpDesc, Refusal, TensorDesc, size_file
-from aicpu_engine.formats.detect import read_file
+from aicpu_engine.frontends.detect import read_file
 from aicpu_engine.limits import Limits
 from aicpu_engine.ops import CannotRunError, Registry, Value, found_at_run_time, global_registry, register_op, rule
-from aicpu_engine.pipeline.batch import size_descriptor
+from aicpu_engine.pipeline.descriptor_sizes import size_descriptor
 from aicpu_engine.pipeline.options import Installation, Options
 from aicpu_engine.pipeline.prepare import prepare
 from tests import ge_files as ge

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from aicpu_engine.errors import SeveralOpsError
-from aicpu_engine.formats.descriptor_json import read_batch, read_one
+from aicpu_engine.frontends.descriptors.descriptor_json import read_batch, read_one
 from aicpu_engine.limits import Limits
 from tests.support import EXAMPLES, encode, op, run
 

@@ -9,6 +9,7 @@ from tests.onnx_models import parse
 from tests.support import EXAMPLES, ROOT, encode, op, run
 
 SAVED = ROOT / "tests" / "saved" / "plan_version_1.json"  # never regenerate it: it stands for what users have stored
+SAVED_2 = SAVED.with_name("plan_version_2.json")  # nor this
 MODEL = EXAMPLES / "select.onnx"
 
 
@@ -58,7 +59,9 @@ def test_only_a_lost_bound_fails_any_limit(before, after, fits):
 
 def test_ops_that_move():
     def plan(dtype, more=""):
-        model = parse(f"g ({dtype}[8] x) => (y) {{ [least] y = Min(x, x) {more} }}").SerializeToString()
+        model = parse(
+            f"g ({dtype}[8] x) => (y{', z' * bool(more)}) {{ [least] y = Min(x, x) {more} }}"
+        ).SerializeToString()
         return plan_memory(model, soc_version="Ascend310B4", opp_path=ROOT / "config")
 
     on_core, fallen = plan("int32"), plan("int64", "[find] z = NonZero(y)")
@@ -86,7 +89,7 @@ def test_a_plan_of_version_1_is_read(rewrite):
 @pytest.mark.parametrize(
     ("edit", "words"),
     [
-        (lambda plan: encode(plan | {"version": 2}), "version 2.*upgrade"),
+        (lambda plan: encode(plan | {"version": 3}), "version 3.*upgrade"),
         (lambda plan: encode({k: v for k, v in plan.items() if k not in ("version", "footprint")}), "no version"),
         (lambda plan: encode(plan | {"tensors": [{"name": "x", "size": "9"}]}), r"damaged.*tensors\[0\].size"),
         (lambda plan: encode(plan | {"footprint": plan["footprint"] | {"total": 1}}), "footprint: the total is not"),
@@ -103,9 +106,9 @@ def test_a_plan_that_cannot_be_read_is_named(edit, words, tmp_path):
 
 def test_the_command_gates_on_growth():
     saved = run("memory", MODEL, "--dim", "batch=1~8", "--json").stdout.encode()
-    same = run("diff", "-", MODEL, "--dim", "batch=1~8", "--max-growth", "0%", "--json", stdin=saved)
+    same = run("diff", "-", MODEL, "--max-growth", "0%", "--json", stdin=saved)
     assert (same.returncode, json.loads(same.stdout)["growth"]) == (0, 0)
-    unbounded = run("diff", "-", MODEL, "--max-growth", "5%", stdin=saved)
+    unbounded = run("diff", "-", MODEL, "--dim", "batch=-1", "--max-growth", "5%", stdin=saved)
     assert unbounded.returncode == 1
     assert unbounded.stdout.splitlines()[-1].endswith("now has none.")
     assert run("diff", "-", MODEL, stdin=saved).returncode == 0
@@ -134,7 +137,7 @@ def test_the_service_compares_its_own_answers(service):
 
 def test_plans_made_with_different_flags_say_so():
     diff = diff_plans(plan_memory(MODEL, dim="batch=1~8"), plan_memory(MODEL, dim="batch=1~4"))
-    assert [warning.message for warning in diff.warnings] == [
+    assert [warning.message for warning in diff.warnings if warning.code == "PLANS_DIFFER"] == [
         'The plans were made with different flags: --dim was "batch=1~8" and is "batch=1~4".'
     ]
 
@@ -149,7 +152,7 @@ def test_a_tensor_that_loses_its_bound_is_no_saving(after, tmp_path):
 
 def test_flags_that_no_side_takes_are_named():
     assert "FLAGS_UNUSED" in run("diff", SAVED, SAVED, "--dim", "batch=1~99").stdout
-    assert diff_plans(SAVED, SAVED).warnings == []
+    assert [warning.code for warning in diff_plans(SAVED, SAVED).warnings] == ["DATA_DEPENDENT"]
 
 
 @pytest.mark.parametrize("copies", [1, 2])
@@ -172,3 +175,16 @@ def test_the_route_names_a_model_or_a_form(service):
 def test_a_folder_is_named(tmp_path):
     with pytest.raises(AicpuError, match="this is a folder; give one model"):
         diff_plans(SAVED, tmp_path)
+
+
+@pytest.mark.parametrize(("path", "version"), [(SAVED, 1), (SAVED_2, 2)])
+def test_a_saved_plan_opens_whole(path, version):
+    saved, diff = json.loads(path.read_bytes()), diff_plans(path, ops(x=1))
+    assert (saved["version"], msgspec.to_builtins(diff.before)) == (version, saved["footprint"])
+    sizes = {row["name"]: row["size"] for row in saved["tensors"] if row["size"]}
+    assert {tensor.name: tensor.before for tensor in diff.tensors} == sizes | {"x:0": 0}
+
+
+@pytest.mark.parametrize(("before", "differ"), [(SAVED, True), (SAVED_2, False)])
+def test_plans_of_different_versions_say_so(before, differ):
+    assert any("different versions" in note.message for note in diff_plans(before, SAVED_2).warnings) is differ

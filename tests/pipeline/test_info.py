@@ -189,7 +189,8 @@ def with_aipp(spec, writer, **settings):
 
 @pytest.mark.parametrize(("writer", "size"), [("om", 4608), ("ge_proto", 4608), ("atc-json", 48 * 64 * 3)])
 def test_static_aipp_takes_the_recorded_size_of_the_image(writer, size):
-    image = data("x", tensor("UINT8", [1, 48, 64, 3]), 48 * 64 * 3 // 2, input_dims=[1, 32, 32, 3])
+    shapes = {"input_dims": [1, 72, 64, 1], "_aipp_inputs": ["NHWC:DT_FLOAT:x:0:12288:4:1,32,32,3"]}
+    image = data("x", tensor("UINT8", [1, 48, 64, 3]), 48 * 64 * 3 // 2, **shapes)
     settings = {"input_format": 1, "src_image_size_w": 64, "src_image_size_h": 48, "crop": True, "resize": False}
     info = model_info(with_aipp(one_relu(image), writer, aipp_mode=1, **settings), resolve=True)
     [found] = info.inputs
@@ -267,7 +268,7 @@ def test_a_tensorflow_graphs_outputs_are_those_of_the_ops_that_nothing_reads():
 def test_size_shows_the_inputs_and_outputs_of_a_model_with_no_aicpu_op():
     file = ge_files.om(one_relu(data("x", tensor("FLOAT", [8]))))
     shown = "\n".join(line for _, line in table_lines(size_file(file)))
-    assert "input 0   x       DT_FLOAT  [8]    ND         32  32 B" in shown
+    assert "input 0   x       DT_FLOAT  [8]  ND  32  32 B" in shown
     assert "`aicpu-engine info`" in shown
     assert size_file(file, all=True).inputs is size_file(COMPILED).inputs is None
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from aicpu_engine.errors import ErrorCode
+from aicpu_engine.warning_codes import WarningCode
 from tests.support import ROOT, needs_program
 
 PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -25,6 +26,7 @@ SESSIONS = {
 def clone(tmp_path, monkeypatch):
     for folder in ("examples", "config"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
+    (tmp_path / "tests").symlink_to(ROOT / "tests")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
@@ -57,7 +59,14 @@ def test_python(name, clone):
 
 
 def test_every_error_and_warning_code_is_documented():
-    source = "".join(p.read_text("utf-8") for folder in ("aicpu_engine", "api") for p in (ROOT / folder).rglob("*.py"))
-    used = set(re.findall(r'(?:Notice|found\.append\()\(\s*"([A-Z_]+)"', source)) | set(ErrorCode.__members__)
-    assert len(used) > 15
+    used = {*WarningCode.__members__, *ErrorCode.__members__}
     assert {code for code in used if f"`{code}`" not in "".join(PAGES.values())} == set()
+
+
+def test_the_index_lists_every_page():
+    assert {name for name in PAGES if f"({name})" not in PAGES["index.md"]} == {"README.md", "index.md"}
+
+
+def test_no_command_of_ours_stands_where_it_is_not_run():
+    unrun = (block for text in PAGES.values() for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    assert [line for block in unrun for line in block.splitlines() if line.startswith("aicpu-engine")] == []

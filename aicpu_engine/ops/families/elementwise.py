@@ -1,12 +1,14 @@
 """Ops that work on each element alone."""
 
 from collections.abc import Callable
+from math import inf
+from typing import Any
 
 import numpy as np
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.foreign_dtypes import ElementType
-from aicpu_engine.symbolic import dims, limits, scalars
+from aicpu_engine.symbolic import dims, intervals, reach, scalars
 from aicpu_engine.symbolic.elements import computed, folded, holding, mapped
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import broadcast_shapes
@@ -34,7 +36,7 @@ def broadcast(first: Value, *others: Value) -> Value:
 
 def unary(function: scalars.Unary) -> Callable[..., Value]:
     """The rule of an op that shapes are computed with, so that its elements are followed too."""
-    return lambda x: limits.through(mapped(x.like(), function, x), function, x)
+    return lambda x: reach.mapped(intervals.through(mapped(x.like(), function, x), function, x), function, x)
 
 
 def binary(function: scalars.Binary, dtype: ElementType | None = None) -> Callable[..., Value]:
@@ -43,7 +45,8 @@ def binary(function: scalars.Binary, dtype: ElementType | None = None) -> Callab
     def rule(first: Value, *others: Value) -> Value:
         output = broadcast(first, *others)
         output = folded(output.like(dtype) if dtype else output, function, first, *others)
-        return limits.combined(output, function, first, *others)
+        output = intervals.combined(output, function, first, *others)
+        return reach.combined(output, function, first, others[0]) if len(others) == 1 else output
 
     return rule
 
@@ -57,11 +60,24 @@ def divide(first: Value, second: Value) -> Value:
 def select(condition: Value, first: Value, second: Value) -> Value:
     output = broadcast(first, second, condition)
     output = computed(output, np.frompyfunc(scalars.select, 3, 1), condition, first, second)
-    return limits.taken_from(output, first, second)
+    return reach.chosen(intervals.taken_from(output, first, second), condition, first, second)
 
 
 def cast(x: Value, dtype: ElementType) -> Value:
-    return limits.through(holding(x.like(dtype), x.data), lambda interval: interval, x)
+    return reach.converted(intervals.through(holding(x.like(dtype), x.data), lambda interval: interval, x), x)
+
+
+def may_wrap(output: Value) -> Value:
+    """A dim with no limit is taken to fit in 32 bits, but a multiple or a product of it is not."""
+
+    def held(item: Any) -> Any:
+        if not isinstance(item, dims.Poly) or item.high < inf:
+            return item
+        is_plain = all(len(atoms) == 1 and abs(factor) == 1 for atoms, factor in item.terms.items() if atoms)
+        return item if is_plain else dims.between(-inf, inf, [item])
+
+    is_narrow = output.dtype in (DataType.DT_INT32, DataType.DT_UINT32)
+    return output.replace(data=tuple(map(held, output.data))) if is_narrow and output.data else output
 
 
 def check_same_dtype(first: Value, *others: Value) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from aicpu_engine.ops.families.control import Trip, carry
-from aicpu_engine.ops.shape_rules import LoopFacts, RuleContext
+from aicpu_engine.ops.families.control import Trip, carry, counted
+from aicpu_engine.ops.shape_rules import Course, LoopFacts, RuleContext
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.errors import CannotRunError
@@ -20,10 +20,10 @@ class _Loop:
 
     def __init__(self, context: RuleContext, initial: Sequence[Value], trip: Trip) -> None:
         self._context, self._initial, self._trip = context, list(initial), trip
-        self._facts = context.loop or LoopFacts(set(), {}, lambda: None)
+        self._facts = context.loop or LoopFacts(set(), {}, lambda courses: None)
         self._changing = [index for index in range(len(initial)) if index not in self._facts.unchanged]
         self._lists = {index: held for index in self._changing if (held := initial[index].contents)}
-        self._counters: dict[int, Dim] = {}
+        self._counters: dict[int, Value] = {}
         self._is_ragged: set[int] = set()
 
     def run(self) -> list[Value]:
@@ -52,12 +52,12 @@ class _Loop:
         self._is_ragged |= {at for at in self._lists if (held := results[at].contents) and held.is_ragged}
         return self._flattened(results)
 
-    def _trips(self) -> Dim:
+    def _trips(self, courses: dict[Dim, Course]) -> Dim:
         """From here on the counters have ranges, which bound what they index."""
-        trips = self._context.new_symbol("trips", "The number of trips", self._facts.max_trips())
+        trips = self._context.new_symbol("trips", "The number of trips", self._facts.max_trips(courses))
         for index, step in self._facts.steps.items():
             done = dims.between(0, max(dims.high(trips), 1), [trips])
-            self._counters[index] = self._initial[index].numbers()[0] + done * step
+            self._counters[index] = counted(self._initial[index], step, done)
         return trips
 
     def _flattened(self, state: list[Value]) -> list[Value]:
@@ -76,7 +76,7 @@ class _Loop:
         state = list(self._initial)
         for index, value in zip(self._changing, flat, strict=False):
             is_counter = index in self._counters and value.dims == self._initial[index].dims
-            state[index] = value.replace(data=(self._counters[index],)) if is_counter else value
+            state[index] = value.replace(data=self._counters[index].data) if is_counter else value
         held = flat[len(self._changing) :]
         for (index, first), length, item in zip(self._lists.items(), held[::2], held[1::2], strict=True):
             is_ragged = first.is_ragged or index in self._is_ragged or item != first.item

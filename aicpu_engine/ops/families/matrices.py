@@ -1,11 +1,15 @@
 """Products of matrices."""
 
 from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.foreign_dtypes import ElementType
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
+from aicpu_engine.symbolic.elements import multiplied
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import broadcast_shapes
 from aicpu_engine.symbolic.values import Value
@@ -52,4 +56,8 @@ def einsum(inputs: Sequence[Value], equation: str) -> Value:
     if not lengths.keys() >= set(before + after):
         raise CannotRunError("the output has a label that no input has", "equation")
     batch = broadcast_shapes(batches) if ellipsis else ()
-    return inputs[0].shaped(*map(lengths.__getitem__, before), *batch, *map(lengths.__getitem__, after))
+    output = inputs[0].shaped(*map(lengths.__getitem__, before), *batch, *map(lengths.__getitem__, after))
+    try:
+        return multiplied(output, partial(np.einsum, equation), *inputs)
+    except (ValueError, TypeError):  # numpy takes fewer equations than the runtimes do
+        return output

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from aicpu_engine.ops.families.reshaping import no_larger
-from aicpu_engine.symbolic import dims, limits, scalars
+from aicpu_engine.symbolic import dims, intervals, scalars
 from aicpu_engine.symbolic.dims import found_at_run_time
 from aicpu_engine.symbolic.elements import reduced
 from aicpu_engine.symbolic.scalars import Binary
@@ -30,22 +30,24 @@ def reduce_axes(
         if keep_dims:
             return x.shaped(*(found_at_run_time(0, dim) for dim in at_least_one))
         count = dims.product(at_least_one)
+        if x.may_be_empty:  # the empty axis may be one that stays
+            count = dims.between(0, dims.ends(count)[1], [count])
         # Two axes that are not known may be the same one.
         return no_larger(x, max(x.rank - 1, 0), count) if len(axes) == 1 else x.of_unknown_rank(count)
     if function is None:
         return output
-    output = reduced(output, function, x)
+    output = reduced(output, function, x, None if axes is None else {axis % x.rank for axis in axes})
     if not x.limits and not x.data:
         return output
     count = x.elements if axes is None else dims.product(x.shape[axis] for axis in {axis % x.rank for axis in axes})
     if function is scalars.add:
-        return limits.summed(output, x, count)
+        return intervals.summed(output, x, count)
     if function not in (scalars.minimum, scalars.maximum):
         return output
     if dims.low(count) > 0 and x.max_elements is None:
-        return limits.taken_from(output, x)
+        return intervals.taken_from(output, x)
     # The largest of no elements is the dtype's lowest value, or 0 in some runtimes. The smallest is its highest.
-    each, widest = limits.limits_of(x), limits.limits_of(x.like())
+    each, widest = intervals.limits_of(x), intervals.limits_of(x.like())
     if function is scalars.minimum:
-        return limits.within(output, scalars.Real(min(each.low, 0), widest.high, each.operands))
-    return limits.within(output, scalars.Real(widest.low, max(each.high, 0), each.operands))
+        return intervals.within(output, scalars.Real(min(each.low, 0), widest.high, each.operands))
+    return intervals.within(output, scalars.Real(widest.low, max(each.high, 0), each.operands))

@@ -3,6 +3,7 @@
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.errors import CannotRunError
+from aicpu_engine.symbolic.requirements import demand
 
 
 def window_span(kernel: Dim, dilation: int = 1) -> Dim:
@@ -16,6 +17,12 @@ def window_count(length: Dim, span: Dim, stride: int, padding: Dim = 0, round_up
     count = (dims.ceil_div if round_up else dims.floor_div)(room, stride) + 1
     if dims.high(count) < 0:
         raise CannotRunError(f"a window of {dims.text(span)} does not fit in a dim of {dims.text(length + padding)}")
+    return not_negative(count)
+
+
+def not_negative(count: Dim) -> Dim:
+    """Return a count of windows where the op runs, which it does not if the count is below 0."""
+    demand(count, "is at least", 0, "a window must fit in the padded input")
     return dims.maximum(count, 0)
 
 

@@ -5,10 +5,13 @@ from typing import Any
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.ge.window_axes import axes_of
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.values import Value
+
+family = ge.family(Trait.OPAQUE)
 
 _CHANNELS = {"YUV420SP_U8": 3, "RGB888_U8": 3, "YUV400_U8": 1}
 _SIDES = {"H": ("top", "bottom"), "W": ("left", "right")}
@@ -29,7 +32,7 @@ def _size(settings: dict[str, Any], key: str) -> int:
     return size
 
 
-@ge.rule("Aipp", shape_type=1)
+@family.rule("Aipp", shape_type=1)
 def aipp(images: Value, params: Value | None = None, *, aipp_config_path: str) -> Value:
     """In a graph the attr holds the settings as JSON. Only the file knows the output's dtype and format."""
     settings = _settings(aipp_config_path)

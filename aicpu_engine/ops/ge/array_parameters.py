@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
+from aicpu_engine.allowance import expect_outputs
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
@@ -46,11 +47,12 @@ def shape_in(parameter: Value) -> Shape:
     return to_shape(items_of(parameter), parameter)
 
 
-def checked_count(count: int, attr: str, context: RuleContext, least: int = 1) -> int:
-    """Return the number of outputs that an attr asks for."""
+def checked_count(count: int, attr: str, context: RuleContext, least: int = 1, rank: int = 0) -> int:
+    """Return the number of outputs that an attr asks for. `rank` is theirs, where it may be high."""
     most = max(MAX_LISTED, context.output_count or 0)
     if not least <= count <= most:
         raise CannotRunError(f"expected from {least} to {most} outputs, found {count}", attr)
+    expect_outputs(count, rank, context.output_count or 0)
     return count
 
 

@@ -4,6 +4,7 @@ from functools import reduce
 from typing import Any
 
 from aicpu_engine.ops.ge.array_parameters import Ints, has_known_length, items_of, shape_in
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time
@@ -11,6 +12,8 @@ from aicpu_engine.symbolic.elements import holding
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import is_static
 from aicpu_engine.symbolic.values import Value, to_shape
+
+family = ge.family(Trait.UNCOMMON)
 
 _FINGERPRINT_BYTES = 8
 
@@ -25,7 +28,7 @@ def _aligned(x1: Value, x2: Value) -> list[list[Any]]:
     return [[1] * (max(map(len, shapes)) - len(shape)) + shape for shape in shapes]
 
 
-@ge.rule("BroadcastArgs")
+@family.rule("BroadcastArgs", trait=Trait.OPAQUE)
 def broadcast_shape(x1: Value, x2: Value) -> Value:
     output = x1.shaped(_longer(x1, x2))
     if not has_known_length(x1) or not has_known_length(x2):
@@ -34,7 +37,7 @@ def broadcast_shape(x1: Value, x2: Value) -> Value:
     return holding(output, [None if None in pair else reduce(dims.broadcast, to_shape(pair)) for pair in pairs])
 
 
-@ge.rule("BroadcastGradientArgs")
+@family.rule("BroadcastGradientArgs", trait=Trait.OPAQUE)
 def broadcast_axes(x1: Value, x2: Value) -> list[Value]:
     """Each output lists the axes where its shape has 1, unless the shapes are equal."""
     longer = _longer(x1, x2)
@@ -53,7 +56,7 @@ def broadcast_axes(x1: Value, x2: Value) -> list[Value]:
     return outputs
 
 
-@ge.rule("EditDistance", outputs="output:float32")
+@family.rule("EditDistance", outputs="output:float32")
 def edit_distance(
     hypothesis_indices: Value,
     hypothesis_values: Value,
@@ -70,12 +73,12 @@ def edit_distance(
     return truth_values.shaped(*map(dims.maximum, first[:-1], second[:-1]))
 
 
-@ge.rule("Fingerprint", outputs="y:uint8")
+@family.rule("Fingerprint", outputs="y:uint8")
 def fingerprint(data: Value, method: Value) -> Value:
     return data.shaped(data.with_rank(1, or_more=True)[0], _FINGERPRINT_BYTES)
 
 
-@ge.rule("TfIdfVectorizer", outputs="output:float32")
+@family.rule("TfIdfVectorizer", outputs="output:float32")
 def count_ngrams(x: Value, *, ngram_indexes: Ints) -> Value:
     if x.rank not in (1, 2):
         raise CannotRunError(f"expected rank 1 or 2, found rank {x.rank}", x)

@@ -6,6 +6,7 @@ import numpy as np
 
 from aicpu_engine.ops.families.elementwise import broadcast, same_as_input, unchanged
 from aicpu_engine.ops.ge.array_parameters import has_known_length, items_of
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.elements import computed, holding
@@ -13,41 +14,43 @@ from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import is_static, merge_shapes
 from aicpu_engine.symbolic.values import Value, checked_axis
 
-ge.add("StopGradient PreventGradient Snapshot GuaranteeConst", unchanged, shape_type=1)
-ge.add("CheckNumerics", unchanged)
-ge.add("CountUpTo InplaceIndexAdd ViewCopy", same_as_input)
+family = ge.family(Trait.UNCOMMON)
+
+family.add("StopGradient PreventGradient Snapshot GuaranteeConst", unchanged, shape_type=1)
+family.add("CheckNumerics", unchanged, trait=Trait.OPAQUE)
+family.add("CountUpTo InplaceIndexAdd ViewCopy", same_as_input, trait=Trait.OPAQUE)
 
 
-@ge.rule("IdentityN")
+@family.rule("IdentityN", trait=Trait.OPAQUE)
 def identities(*x: Value) -> list[Value]:
     return list(x)
 
 
-@ge.rule("InplaceTopKDistance")
+@family.rule("InplaceTopKDistance", trait=Trait.OPAQUE)
 def no_outputs(*inputs: Value) -> list[Value]:
     return []
 
 
-@ge.rule("MaskedFill MaskedScatter")
+@family.rule("MaskedFill MaskedScatter")
 def masked(x: Value, mask: Value, values: Value) -> Value:
     return broadcast(x, mask)
 
 
-@ge.rule("InplaceAdd InplaceSub InplaceUpdate")
+@family.rule("InplaceAdd InplaceSub InplaceUpdate", trait=Trait.OPAQUE)
 def update_rows(x: Value, indices: Value, v: Value) -> Value:
     if x.dims is not None and v.dims is not None:
         merge_shapes((*indices.with_rank(1), *x.with_rank(1, or_more=True)[1:]), v.dims, v)
     return x.like()
 
 
-@ge.rule("MatrixBandPart")
+@family.rule("MatrixBandPart")
 def band_part(x: Value, num_lower: Value, num_upper: Value) -> Value:
     if x.dims is not None:
         x.with_rank(2, or_more=True)
     return x.like()
 
 
-@ge.rule("InvertPermutation")
+@family.rule("InvertPermutation")
 def invert_permutation(x: Value) -> Value:
     output = x.shaped(*x.with_rank(1))
     if not x.data or not is_static(x.data):
@@ -57,7 +60,7 @@ def invert_permutation(x: Value) -> Value:
     return holding(output, sorted(range(len(x.data)), key=x.data.__getitem__))
 
 
-@ge.rule("ReverseV2")
+@family.rule("ReverseV2", trait=Trait.PLAIN, twin_inputs=slice(1))
 def reverse(x: Value, axis: Value) -> Value:
     if x.dims is None or not has_known_length(axis) or not is_static(listed := items_of(axis)):
         return x.like()
@@ -67,7 +70,7 @@ def reverse(x: Value, axis: Value) -> Value:
     return computed(x.like(), lambda array: np.flip(array, axes), x)
 
 
-@ge.rule("ReverseSequence")
+@family.rule("ReverseSequence")
 def reverse_sequence(x: Value, seq_lengths: Value, *, seq_dim: int, batch_dim: int = 0) -> Value:
     if x.dims is not None:
         batch = checked_axis(batch_dim, x.rank, "batch_dim")
@@ -84,23 +87,29 @@ def _running(x: Value, axis: object, at: "dims.Dim | None") -> Value:
     return x.like()
 
 
-@ge.rule("Cumsum Cumprod")
+@family.rule("Cumsum Cumprod", twin_inputs=slice(1))
 def running_total(x: Value, axis: Value) -> Value:
     return _running(x, axis, axis.as_dim())
 
 
-@ge.rule("Cummax", outputs="y indices:int64")
+@family.rule("Cummax", outputs="y indices:int64")
 def running_maximum(x: Value, *, dim: int) -> Sequence[Value]:
     """The prototype allows int32 indices too, so this takes the larger."""
     return [_running(x, "dim", dim)] * 2
 
 
-@ge.rule("Cummin", outputs="y indices:int32")
+@family.rule("Cummin", outputs="y indices:int32")
 def running_minimum(x: Value, *, axis: int) -> Sequence[Value]:
     return [_running(x, "axis", axis)] * 2
 
 
-@ge.rule("CondTake", outputs="out_data:float32 out_index:int32 valid_num:int32")
+@family.rule("CondTake", outputs="out_data:float32 out_index:int32 valid_num:int32")
 def cond_take(data: Value, mask: Value) -> list[Value]:
     """The outputs have room for every element, and the last says how many were taken."""
     return [data.like(), data.like(), data.shaped(1)]
+
+
+family.describe("StopGradient PreventGradient Snapshot", trait=Trait.NO_OP)
+family.describe("GuaranteeConst", trait=Trait.OPAQUE)
+family.describe("MaskedFill", trait=Trait.ELEMENTWISE)
+family.describe("Cumsum", trait=Trait.PLAIN)

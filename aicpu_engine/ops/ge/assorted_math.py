@@ -7,16 +7,19 @@ from aicpu_engine.descriptors import UNKNOWN_DIM, UNKNOWN_RANK
 from aicpu_engine.dtypes import DataType, find_dtype
 from aicpu_engine.ops.ge.operands import same_shape
 from aicpu_engine.ops.ge.tallies import stated_length
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.values import Value, checked_axis, to_shape
 from aicpu_engine.text import counted, quoted
 
+family = ge.family(Trait.UNCOMMON)
+
 _ANY_AXIS = -65530  # GE's default for Cross, which then takes the first dim of length 3
 
 
-@ge.rule("Cross")
+@family.rule("Cross")
 def cross(x1: Value, x2: Value, *, dim: int) -> Value:
     output = same_shape(x1, x2)
     if output.dims is not None:
@@ -26,7 +29,7 @@ def cross(x1: Value, x2: Value, *, dim: int) -> Value:
     return output
 
 
-@ge.rule("RollV2")
+@family.rule("RollV2")
 def roll(x: Value, shift: Value, axes: Value) -> Value:
     for axis in axes.data or ():
         if isinstance(axis, int) and x.dims is not None:
@@ -34,14 +37,14 @@ def roll(x: Value, shift: Value, axes: Value) -> Value:
     return x.like()
 
 
-@ge.rule("CumsumD CumprodD CumulativeLogsumexpD", shape_type=1)
+@family.rule("CumsumD CumprodD CumulativeLogsumexpD", shape_type=1)
 def running_total(x: Value, *, axis: int = 0) -> Value:
     if x.dims:
         checked_axis(axis, x.rank, "axis")
     return x.like()
 
 
-@ge.rule("CompareAndBitpack", outputs="y:uint8")
+@family.rule("CompareAndBitpack", outputs="y:uint8")
 def pack_comparisons(x: Value, threshold: Value) -> Value:
     *outer, last = x.with_rank(1, or_more=True)
     threshold.number()
@@ -50,19 +53,19 @@ def pack_comparisons(x: Value, threshold: Value) -> Value:
     return x.shaped(*outer, dims.floor_div(last, 8))
 
 
-@ge.rule("SobolSample", outputs="samples:dtype")
+@family.rule("SobolSample", outputs="samples:dtype")
 def sobol_sample(dim: Value, num_results: Value, skip: Value, *, dtype: DataType) -> Value:
     return Value(dtype, (stated_length(num_results, "num_results"), stated_length(dim, "dim")))
 
 
-@ge.rule("GetDynamicDims")
+@family.rule("GetDynamicDims", trait=Trait.OPAQUE)
 def dynamic_dims(*shapes: Value, shape_info: Sequence[int]) -> Value:
     if not shapes:
         raise CannotRunError("the op needs 1 input or more, but has none")
     return shapes[0].shaped(shape_info.count(UNKNOWN_DIM))
 
 
-@ge.rule("GetNext")
+@family.rule("GetNext", trait=Trait.OPAQUE)
 def next_batch(*, output_types: Sequence[Any] = (), output_shapes: Sequence[Sequence[int]] = ()) -> list[Value]:
     if not output_types:
         raise CannotRunError("expected a dtype for each output, found none", "output_types")
@@ -79,3 +82,6 @@ def _fed(dtype_name: Any, shape: Sequence[int]) -> Value:
     if list(shape) == [UNKNOWN_RANK]:
         return Value(dtype, None, None, dims.unbounded("is fed a tensor of unknown rank"))
     return Value(dtype, to_shape([None if dim == UNKNOWN_DIM else dim for dim in shape], "output_shapes"))
+
+
+family.describe("CumsumD CumprodD", trait=Trait.PLAIN)

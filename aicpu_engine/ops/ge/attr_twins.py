@@ -8,17 +8,20 @@ from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.elementwise import same_as_input
 from aicpu_engine.ops.ge import array_updates, filling, gathering, joining, padding, shapes, slicing, space_blocks
 from aicpu_engine.ops.ge.array_parameters import MAX_LISTED, Ints
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.values import Value, to_shape
 
+family = ge.family(Trait.PLAIN)
+
 T = TypeVar("T")
 Pairs = Sequence[list[int] | int]  # as a list of pairs, or as one flat list
 
-twin = partial(ge.rule, shape_type=1)
+twin = partial(family.rule, shape_type=1)
 
-ge.add("InplaceAddD InplaceSubD InplaceUpdateD StridedSliceAssignD RangeD", same_as_input, shape_type=1)
+family.add("InplaceAddD InplaceSubD InplaceUpdateD StridedSliceAssignD RangeD", same_as_input, shape_type=1)
 
 
 def _as_inputs(rule: Callable[..., T], **attrs: Any) -> T:
@@ -194,3 +197,9 @@ def space_to_batch_nd(x: Value, *, block_shape: Ints, paddings: Pairs) -> Value:
 @twin("BatchToSpaceNDD")
 def batch_to_space_nd(x: Value, *, block_shape: Ints, crops: Pairs) -> Value:
     return _as_inputs(partial(space_blocks.batch_to_space_nd, x), block_shape=block_shape, crops=crops)
+
+
+family.describe("ConcatD ConcatV2D", trait=Trait.CONCAT)
+family.describe("SplitD SplitVD", trait=Trait.SPLIT)
+family.describe("SliceD StridedSliceD", trait=Trait.ALONG_AXES)
+family.describe("InplaceAddD InplaceSubD InplaceUpdateD StridedSliceAssignD", trait=Trait.OPAQUE)

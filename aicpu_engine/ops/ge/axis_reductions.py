@@ -6,11 +6,14 @@ from typing import Any
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.reductions import reduce_axes
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims, scalars
 from aicpu_engine.symbolic.elements import holding
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
 from aicpu_engine.symbolic.values import Value, checked_axis, join
+
+family = ge.family(Trait.ALONG_AXES)
 
 _MAX_AXES_TRIED = 8
 
@@ -66,28 +69,28 @@ for name, operation in {
     "ReduceMean": None,
     "EuclideanNorm": None,
 }.items():
-    ge.add(name, _by_input(operation))
-    ge.add(f"{name}D", _by_attr(operation), shape_type=1)
-ge.add("ReduceJoin", _by_input(None))
-ge.add("ReduceLogSum ReduceLogSumExp ReduceNansum", _by_input(None), shape_type=1)
+    family.add(name, _by_input(operation))
+    family.add(f"{name}D", _by_attr(operation), shape_type=1)
+family.add("ReduceJoin", _by_input(None), trait=Trait.OPAQUE)
+family.add("ReduceLogSum ReduceLogSumExp ReduceNansum", _by_input(None), shape_type=1)
 
 
-@ge.rule("LpNorm LpNormV2 LpNormReduce LpNormReduceV2", shape_type=1)
+@family.rule("LpNorm LpNormV2 LpNormReduce LpNormReduceV2", shape_type=1, trait=Trait.PLAIN)
 def lp_norm(x: Value, *, axes: Sequence[int] = (), keepdim: bool = False) -> Value:
     return _reduced(x, axes or None, keepdim, "axes")
 
 
-@ge.rule("ReduceStdWithMean ReduceStdV2Update", shape_type=1)
+@family.rule("ReduceStdWithMean ReduceStdV2Update", shape_type=1, trait=Trait.PLAIN)
 def deviation(x: Value, mean: Value, *, dim: Sequence[int] = (), keepdim: bool = False) -> Value:
     return _reduced(x, dim or None, keepdim, "dim")
 
 
-@ge.rule("ReduceStd", outputs="y1 y2", shape_type=1)
+@family.rule("ReduceStd", outputs="y1 y2", shape_type=1, trait=Trait.PLAIN)
 def deviation_and_mean(x: Value, *, dim: Sequence[int] = (), keepdim: bool = False) -> list[Value]:
     return [deviation(x, x, dim=dim, keepdim=keepdim)] * 2
 
 
-@ge.rule("SquareSumV1", outputs="output1", shape_type=1)
+@family.rule("SquareSumV1", outputs="output1", shape_type=1, trait=Trait.PLAIN)
 def square_sum(input_x: Value, *, axis: Sequence[int], keep_dims: bool = False) -> Value:
     return _reduced(input_x, axis or None, keep_dims, "axis")
 
@@ -98,18 +101,25 @@ def _position(x: Value, axis: "dims.Dim | None", keep_dims: bool, culprit: objec
     return _reduced(x, [axis], keep_dims, culprit)
 
 
-@ge.rule("ArgMaxV2 ArgMin", outputs="y:dtype")
+@family.rule("ArgMaxV2 ArgMin", outputs="y:dtype", trait=Trait.PLAIN, twin_inputs=slice(1), converted_outputs="0")
 def position(x: Value, dimension: Value, *, dtype: DataType) -> Value:
     return _position(x, dimension.as_dim(), False, dimension)
 
 
-@ge.rule("ArgMaxD ArgMinD", outputs="y:int32", shape_type=1)
+@family.rule("ArgMaxD ArgMinD", outputs="y:int32", shape_type=1, trait=Trait.PLAIN)
 def position_by_attr(x: Value, *, dimension: int) -> Value:
     return _position(x, dimension, False, "dimension")
 
 
-@ge.rule("ArgMaxWithValue ArgMinWithValue", outputs="indice:indice_dtype values", shape_type=1)
+@family.rule("ArgMaxWithValue ArgMinWithValue", outputs="indice:indice_dtype values", shape_type=1, trait=Trait.PLAIN)
 def position_and_value(
     x: Value, *, dimension: int, keep_dims: bool = False, indice_dtype: DataType = DataType.DT_INT32
 ) -> list[Value]:
     return [_position(x, dimension, keep_dims, "dimension")] * 2
+
+
+family.describe("EuclideanNorm EuclideanNormD ReduceLogSum ReduceLogSumExp", trait=Trait.PLAIN)
+family.describe("ReduceNansum", trait=Trait.UNCOMMON)
+family.describe("ArgMaxV2", twin="ArgMaxD")
+family.describe("ReduceSum ReduceProd ReduceMax ReduceMin ReduceAll ReduceAny ReduceMean", twin_inputs=slice(1))
+family.describe("ReduceMean ReduceSum ReduceProd SquareSumV1", needs_range=True)

@@ -5,32 +5,35 @@ from functools import reduce
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.control import either_branch, subgraph
 from aicpu_engine.ops.families.loops import run_loop
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic.values import Value, join
 
+family = ge.family(Trait.OPAQUE)
 
-@ge.rule("NetOutput End", outputs="y*")
+
+@family.rule("NetOutput End", outputs="y*")
 def passed_on(*inputs: Value) -> list[Value]:
     return list(inputs)
 
 
-@ge.rule("PartitionedCall StatefulPartitionedCall", outputs="output*")
+@family.rule("PartitionedCall StatefulPartitionedCall", outputs="output*")
 def call(*args: Value, context: RuleContext) -> list[Value]:
     return subgraph(context, 0)(args)
 
 
-@ge.rule("If StatelessIf _If", outputs="output*")
+@family.rule("If StatelessIf _If", outputs="output*")
 def branch(cond: Value, *inputs: Value, context: RuleContext) -> list[Value]:
-    return either_branch([subgraph(context, 0)(inputs), subgraph(context, 1)(inputs)])
+    return either_branch(context, (0, 1), inputs)
 
 
-@ge.rule("Case StatelessCase", outputs="output*")
+@family.rule("Case StatelessCase", outputs="output*")
 def case(branch_index: Value, *inputs: Value, context: RuleContext) -> list[Value]:
-    return either_branch([subgraph(context, index)(inputs) for index in range(len(context.subgraphs) or 1)])
+    return either_branch(context, range(len(context.subgraphs) or 1), inputs)
 
 
-@ge.rule("While StatelessWhile _While", outputs="output*")
+@family.rule("While StatelessWhile _While", outputs="output*")
 def loop(*inputs: Value, context: RuleContext) -> list[Value]:
     condition, body = subgraph(context, 0), subgraph(context, 1)
 
@@ -41,22 +44,22 @@ def loop(*inputs: Value, context: RuleContext) -> list[Value]:
     return run_loop(context, inputs, trip)
 
 
-@ge.rule("Enter RefEnter Exit RefExit NextIteration RefNextIteration LoopCond", shape_type=1)
+@family.rule("Enter RefEnter Exit RefExit NextIteration RefNextIteration LoopCond", shape_type=1)
 def forwarded(x: Value) -> Value:
     return x
 
 
-@ge.rule("Switch RefSwitch", outputs="output_false output_true", shape_type=1)
+@family.rule("Switch RefSwitch", outputs="output_false output_true", shape_type=1)
 def switch(data: Value, pred: Value) -> list[Value]:
     return [data, data]
 
 
-@ge.rule("_SwitchN", outputs="y*", shape_type=1)
+@family.rule("_SwitchN", outputs="y*", shape_type=1)
 def switch_among(data: Value, output_index: Value, *, context: RuleContext) -> list[Value]:
     return [data] * (context.output_count or 1)
 
 
-@ge.rule("Merge RefMerge", outputs="y value_index", shape_type=1)
+@family.rule("Merge RefMerge", outputs="y value_index", shape_type=1)
 def merge(first: Value, *others: Value) -> list[Value]:
     """At the head of a loop, the engine gives it one input: what holds of the carried value on any trip."""
     return [reduce(join, others, first), Value(DataType.DT_INT32, ())]

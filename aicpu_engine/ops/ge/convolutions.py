@@ -6,11 +6,14 @@ from typing import Any
 
 from aicpu_engine.ops.ge.convolution_dims import Convolution
 from aicpu_engine.ops.ge.window_axes import Ints, axes_of
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.shape_rules import RuleFunction
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.shapes import is_static
-from aicpu_engine.symbolic.values import Value
+from aicpu_engine.symbolic.values import Value, to_shape
+
+family = ge.family(Trait.CONVOLUTION)
 
 
 def _forward(spatial: int, is_depthwise: bool = False) -> RuleFunction:
@@ -141,7 +144,7 @@ def _transpose_d(spatial: int) -> RuleFunction:
     return rule
 
 
-_add = partial(ge.add, shape_type=1)
+_add = partial(family.add, shape_type=1)
 for _spatial in (2, 3):
     _add(f"Conv{_spatial}D", _forward(_spatial))
     _add(f"Conv{_spatial}DBackpropInput", _backprop_input(_spatial), outputs="y:out_backprop")
@@ -153,7 +156,7 @@ _add("DepthwiseConv2DBackpropInput", _backprop_input(2, is_depthwise=True), outp
 _add("DepthwiseConv2DBackpropInputD", _backprop_input_d(2, is_depthwise=True), outputs="input_grad")
 
 
-@ge.rule("Deconvolution", shape_type=1)
+@family.rule("Deconvolution", shape_type=1)
 def deconvolution(
     x: Value,
     filter: Value,
@@ -170,12 +173,24 @@ def deconvolution(
     return convolution.output(convolution.transposed())
 
 
-@ge.rule("Conv2DBackpropFilter Conv3DBackpropFilter DepthwiseConv2DBackpropFilter", shape_type=1)
+# A filter's gradient is a sum over the whole batch, which GE keeps in float32 whatever the inputs are.
+_filter_gradient = partial(family.rule, outputs="y:float32", shape_type=1, trait=Trait.UNCOMMON)
+
+
+@_filter_gradient("Conv2DBackpropFilter Conv2DBackpropFilterV2 Conv2DBackpropFilterV3")
+@_filter_gradient("Conv3DBackpropFilter Conv3DBackpropFilterV2")
+@_filter_gradient("DepthwiseConv2DBackpropFilter", outputs="filter_grad:float32")
 def backprop_filter(x: Value, filter_size: Value, out_backprop: Value) -> Value:
     return x.shaped(*filter_size.as_shape())
 
 
-@ge.rule("DeformableOffsets")
+@_filter_gradient("Conv2DBackpropFilterD Conv3DBackpropFilterD")
+@_filter_gradient("DepthwiseConv2DBackpropFilterD", outputs="filter_grad:float32")
+def backprop_filter_d(x: Value, out_backprop: Value, *, filter_size: Ints) -> Value:
+    return x.shaped(*to_shape(filter_size, "filter_size"))
+
+
+@family.rule("DeformableOffsets", trait=Trait.UNCOMMON)
 def deformable_offsets(x: Value, offsets: Value, *, ksize: Ints, data_format: str) -> Value:
     """Every place that has offsets becomes a whole window."""
     axes = axes_of(x, data_format)
@@ -183,6 +198,19 @@ def deformable_offsets(x: Value, offsets: Value, *, ksize: Ints, data_format: st
     return x.shaped(*axes.shape(axes.of(x) | {letter: places[letter] * window[letter] for letter in "HW"}))
 
 
-@ge.rule("DeformableOffsetsGrad", outputs="grad_x:x grad_offsets:offsets")
+@family.rule("DeformableOffsetsGrad", outputs="grad_x:x grad_offsets:offsets", trait=Trait.UNCOMMON)
 def deformable_offsets_grad(grad: Value, x: Value, offsets: Value) -> list[Value]:
     return [x.like(), offsets.like()]
+
+
+family.describe("Conv2DBackpropInput Conv3DBackpropInput DepthwiseConv2DBackpropInput", feature_map_port=2)
+family.describe(
+    "Conv2DBackpropInputD Conv3DBackpropInputD Conv2DTranspose Conv3DTranspose DepthwiseConv2DBackpropInputD",
+    feature_map_port=1,
+)
+family.describe("Conv2DBackpropInputD Conv3DBackpropInputD DepthwiseConv2DBackpropInputD", filter_port=0)
+family.describe("Conv2DTranspose Conv3DTranspose", filter_port=2)
+family.describe(
+    "Conv2DBackpropInput Conv3DBackpropInput Conv2DTranspose Conv3DTranspose DepthwiseConv2DBackpropInput",
+    twin_inputs=slice(1, None),
+)

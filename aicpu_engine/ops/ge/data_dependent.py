@@ -7,6 +7,7 @@ from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families import indexing
 from aicpu_engine.ops.families.elementwise import broadcast
 from aicpu_engine.ops.ge.array_parameters import along, checked_count, up_to
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
@@ -15,35 +16,37 @@ from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import with_dim
 from aicpu_engine.symbolic.values import Value, checked_axis
 
+family = ge.family(Trait.OPAQUE)
+
 INT32, INT64 = DataType.DT_INT32, DataType.DT_INT64
 _NO_AXIS = 1000  # GE's default for UniqueConsecutive
 
 
-@ge.rule("Where", outputs="y:int64", shape_type=3)
+@family.rule("Where", outputs="y:int64", shape_type=3)
 def where(x: Value, *others: Value) -> Value:
     if others:
         raise CannotRunError("GE's Where takes 1 input; the op that picks between two tensors is SelectV2")
     return x.shaped(found_at_run_time(0, x.elements), found_at_run_time() if x.dims is None else x.rank)
 
 
-@ge.rule("NonZero", outputs="y:dtype", shape_type=3)
+@family.rule("NonZero", outputs="y:dtype", shape_type=3)
 def non_zero(x: Value, *, transpose: bool = False, dtype: DataType = INT64) -> Value:
     count, rank = indexing.non_zero_count(x)
     return x.shaped(rank, count) if transpose else x.shaped(count, rank)
 
 
-@ge.rule("Unique", outputs="y idx:out_idx", shape_type=3)
+@family.rule("Unique", outputs="y idx:out_idx", shape_type=3)
 def unique(x: Value, *, out_idx: DataType = INT32) -> list[Value]:
     return [x.shaped(found_at_run_time(1, x.elements)), x.like()]
 
 
-@ge.rule("UniqueWithCounts", outputs="y idx:out_idx count:out_idx", shape_type=3)
+@family.rule("UniqueWithCounts", outputs="y idx:out_idx count:out_idx", shape_type=3)
 def unique_with_counts(x: Value, *, out_idx: DataType = INT32) -> list[Value]:
     values, indexes = unique(x)
     return [values, indexes, values]
 
 
-@ge.rule("UniqueConsecutive", outputs="y idx:out_idx count:out_idx", shape_type=3)
+@family.rule("UniqueConsecutive", outputs="y idx:out_idx count:out_idx", shape_type=3)
 def unique_consecutive(x: Value, *, axis: int = _NO_AXIS, out_idx: DataType = INT64) -> list[Value]:
     if axis == _NO_AXIS:
         runs = x.shaped(found_at_run_time(0, x.elements))
@@ -52,7 +55,7 @@ def unique_consecutive(x: Value, *, axis: int = _NO_AXIS, out_idx: DataType = IN
     return [up_to(x), runs, runs]
 
 
-@ge.rule("UniqueExt2", outputs="y idx:out_idx")
+@family.rule("UniqueExt2", outputs="y idx:out_idx")
 def unique_slices(x: Value, axis: Value, *, out_idx: DataType = INT32) -> list[Value]:
     """The axis is a list of one, or an empty list to compare single elements."""
     if x.dims is None:
@@ -66,30 +69,30 @@ def unique_slices(x: Value, axis: Value, *, out_idx: DataType = INT32) -> list[V
     return along(axis, x.rank, slices)
 
 
-@ge.rule("UniqueWithCountsExt2", outputs="y idx:out_idx count:out_idx inverse_idx:out_idx")
+@family.rule("UniqueWithCountsExt2", outputs="y idx:out_idx count:out_idx inverse_idx:out_idx")
 def unique_slices_with_counts(x: Value, axis: Value, *, out_idx: DataType = INT64) -> list[Value]:
     values, inverse = unique_slices(x, axis)
     found = up_to(inverse)
     return [values, found, found, inverse]
 
 
-@ge.rule("UniqueWithCountsAndSorting", outputs="y indices:out_idx counts:out_idx")
+@family.rule("UniqueWithCountsAndSorting", outputs="y indices:out_idx counts:out_idx")
 def unique_sorted(x: Value, *, out_idx: DataType = INT64) -> list[Value]:
     return unique_with_counts(x)
 
 
-@ge.rule("ListDiff", outputs="out idx:out_idx")
+@family.rule("ListDiff", outputs="out idx:out_idx")
 def list_difference(x: Value, y: Value, *, out_idx: DataType = INT32) -> list[Value]:
     y.with_rank(1)
     return [x.shaped(found_at_run_time(0, x.with_rank(1)[0]))] * 2
 
 
-@ge.rule("NonZeroWithValueShape NonZeroWithValueShapeV2")
+@family.rule("NonZeroWithValueShape NonZeroWithValueShapeV2")
 def found_part(value: Value, index: Value, count: Value) -> list[Value]:
     return [buffer.shaped(found_at_run_time(0, buffer.elements)) for buffer in (value, index)]
 
 
-@ge.rule("RaggedTensorFromVariant")
+@family.rule("RaggedTensorFromVariant")
 def ragged_from_variant(
     encoded_ragged: Value,
     *,
@@ -112,12 +115,12 @@ def ragged_from_variant(
     return [*(Value(Tsplits, (length,)) for length in lengths), values]
 
 
-@ge.rule("MaskedSelect", shape_type=3)
+@family.rule("MaskedSelect", shape_type=3)
 def masked_select(x: Value, mask: Value | None = None) -> Value:
     return x.shaped(found_at_run_time(0, (broadcast(x, mask) if mask else x).elements))
 
 
-@ge.rule("NonMaxSuppressionV3", outputs="selected_indices:int32", shape_type=4)
+@family.rule("NonMaxSuppressionV3", outputs="selected_indices:int32", shape_type=4)
 def non_max_suppression(
     boxes: Value,
     scores: Value | None = None,

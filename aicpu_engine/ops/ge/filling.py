@@ -9,6 +9,7 @@ from aicpu_engine.descriptors import INT64_MAX
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families import indexing, reshaping, sampling
 from aicpu_engine.ops.ge.array_parameters import Ints, check_list, has_known_length, items_of, shape_in
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import End, found_at_run_time, is_dim
@@ -17,8 +18,10 @@ from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import with_dim
 from aicpu_engine.symbolic.values import Value, checked_axis, to_shape
 
+family = ge.family(Trait.PLAIN)
 
-@ge.rule("Range", shape_type=2)
+
+@family.rule("Range", shape_type=2)
 def number_range(start: Value, limit: Value, delta: Value, *, is_closed: bool = False) -> Value:
     """A closed range also holds the limit, if a step lands on it."""
     last, step = limit.number(), delta.number()
@@ -28,30 +31,30 @@ def number_range(start: Value, limit: Value, delta: Value, *, is_closed: bool = 
     return output.shaped(output.shape[0] + found_at_run_time(0, 1)) if is_closed else output
 
 
-@ge.rule("Fill", outputs="y:value")
+@family.rule("Fill", outputs="y:value", twin_inputs=slice(1, None))
 def fill(shape: Value, value: Value) -> Value:
     value.number()  # refuses more than one element
     return reshaping.fill(shape_in(shape), value)
 
 
-@ge.rule("Empty", outputs="y:dtype")
+@family.rule("Empty", outputs="y:dtype", trait=Trait.OPAQUE)
 def empty(shape: Value, *, dtype: DataType) -> Value:
     return Value(dtype, shape_in(shape))
 
 
-@ge.rule("Eye", outputs="y:dtype", shape_type=1)
+@family.rule("Eye", outputs="y:dtype", shape_type=1, trait=Trait.UNCOMMON)
 def eye(*, num_rows: int, num_columns: int = 0, batch_shape: Ints = (), dtype: DataType = DataType.DT_FLOAT) -> Value:
     matrix = to_shape([num_rows, num_columns if num_columns > 0 else num_rows], "num_rows")
     return Value(dtype, (*to_shape(batch_shape, "batch_shape"), *matrix))
 
 
-@ge.rule("OneHot", outputs="y:on_value")
+@family.rule("OneHot", outputs="y:on_value")
 def one_hot(x: Value, depth: Value, on_value: Value, off_value: Value, *, axis: int = -1) -> Value:
     depth.as_dim()  # refuses a float, which ONNX's op takes
     return indexing.one_hot(x, depth, on_value, axis)
 
 
-@ge.rule("BroadcastTo")
+@family.rule("BroadcastTo", twin_inputs=slice(1))
 def broadcast_to(x: Value, shape: Value) -> Value:
     check_list(shape)
     target = items_of(shape)
@@ -65,7 +68,7 @@ def broadcast_to(x: Value, shape: Value) -> Value:
     return computed(x.shaped(*result), lambda array: np.broadcast_to(array, result), x)
 
 
-@ge.rule("Expand")
+@family.rule("Expand", twin_inputs=slice(1))
 def expand(x: Value, shape: Value) -> Value:
     """The input and the shape broadcast against each other. As in PyTorch, -1 keeps a dim."""
     check_list(shape)
@@ -78,7 +81,7 @@ def expand(x: Value, shape: Value) -> Value:
         raise CannotRunError(error.reason, shape) from None
 
 
-@ge.rule("Tile")
+@family.rule("Tile", twin_inputs=slice(1))
 def tile(x: Value, multiples: Value) -> Value:
     """GE also takes more multiples than dims, and then adds dims in front, as PyTorch's repeat does."""
     check_list(multiples)
@@ -88,18 +91,18 @@ def tile(x: Value, multiples: Value) -> Value:
     return reshaping.tile(x.replace(dims=(1,) * (len(repeats) - len(shape)) + shape), repeats, multiples)
 
 
-@ge.rule("TileWithAxis")
+@family.rule("TileWithAxis")
 def tile_with_axis(x: Value, *, axis: int = 1, tiles: int) -> Value:
     to_shape([tiles], "tiles")
     return reshaping.tile(x, with_dim([1] * x.rank, checked_axis(axis, x.rank, "axis"), tiles), "tiles")
 
 
-@ge.rule("Diag")
+@family.rule("Diag", trait=Trait.UNCOMMON)
 def diagonal(x: Value) -> Value:
     return x.shaped(*x.with_rank(1, or_more=True) * 2)
 
 
-@ge.rule("AffineGrid")
+@family.rule("AffineGrid", trait=Trait.UNCOMMON)
 def affine_grid(theta: Value, output_size: Value) -> Value:
     batch, axes, _ = theta.with_rank(3)
     size = to_shape(items_of(output_size, axes + 2 if isinstance(axes, int) and axes < 4 else None), output_size)
@@ -109,7 +112,7 @@ def affine_grid(theta: Value, output_size: Value) -> Value:
     return theta.shaped(batch, dims.product(size[2:]), len(size) - 2)
 
 
-@ge.rule("Combinations")
+@family.rule("Combinations", trait=Trait.UNCOMMON)
 def combinations(x: Value, *, r: int = 2, with_replacement: bool = False) -> Value:
     (length,) = x.with_rank(1)
     to_shape([r], "r")

@@ -2,17 +2,20 @@
 
 from aicpu_engine.ops.families.elementwise import same_as_input
 from aicpu_engine.ops.ge.window_axes import Axes
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic.errors import ShapeUnknownError
 from aicpu_engine.symbolic.values import Value
 from aicpu_engine.text import quoted
 
+family = ge.family(Trait.OPAQUE)
+
 _ORDERS = ("NCHW", "NHWC", "HWCN", "CHWN", "NCDHW", "NDHWC", "DHWCN", "DHWNC")
 
-ge.add("MemcpyAsync ReFormat", same_as_input, shape_type=1)
+family.add("MemcpyAsync ReFormat", same_as_input, shape_type=1)
 
 
-@ge.rule("TransData", outputs="dst", shape_type=1)
+@family.rule("TransData", outputs="dst", shape_type=1)
 def change_format(src: Value, *, src_format: str, dst_format: str) -> Value:
     """Formats that pad their dims do so by the SoC and the dtype, and lose the dims that they started from."""
     if src_format not in _ORDERS or dst_format not in _ORDERS or len(src_format) != len(dst_format):

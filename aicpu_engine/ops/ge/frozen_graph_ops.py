@@ -6,34 +6,41 @@ from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.elementwise import same_as_input, unchanged
 from aicpu_engine.ops.ge.gathering import sorted_segments
 from aicpu_engine.ops.ge.random_numbers import drawn_as_dtype
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.values import Value
 
-ge.add("PlaceholderWithDefault RefIdentity DeepCopy CheckNumericsV2", unchanged, shape_type=1)
-ge.add(
+family = ge.family(Trait.UNCOMMON)
+
+family.add("PlaceholderWithDefault RefIdentity DeepCopy CheckNumericsV2", unchanged, shape_type=1)
+family.add(
     "FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel QuantizeAndDequantize "
     "QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4 Erfinv Ndtri CumulativeLogsumexp "
     "SoftsignGrad LRNGrad",
     same_as_input,
     shape_type=1,
 )
-ge.add("SegmentMean SegmentMin SegmentProd", sorted_segments, shape_type=1)
-ge.add(
+family.add("SegmentMean SegmentMin SegmentProd", sorted_segments, shape_type=1)
+
+
+@family.rule(
     "StatelessRandomUniform StatelessRandomNormal StatelessTruncatedNormal",
-    drawn_as_dtype,
     outputs="y:dtype",
     shape_type=1,
+    trait=Trait.RANDOM,
 )
+def drawn_from_seed(shape: Value, *seeds: Value, dtype: DataType = DataType.DT_FLOAT) -> Value:
+    return drawn_as_dtype(shape, dtype=dtype)
 
 
-@ge.rule("NoOp ControlTrigger", shape_type=1)
+@family.rule("NoOp ControlTrigger", shape_type=1, trait=Trait.OPAQUE)
 def no_outputs() -> list[Value]:
     return []
 
 
-@ge.rule("Bitcast", outputs="y:type", shape_type=1)
+@family.rule("Bitcast", outputs="y:type", shape_type=1)
 def bitcast(x: Value, *, type: DataType) -> Value:
     old, new = x.dtype.bits, type.bits
     if not old or not new:
@@ -45,12 +52,17 @@ def bitcast(x: Value, *, type: DataType) -> Value:
     return x.shaped(*shape)
 
 
-@ge.rule("FakeParam", outputs="y:dtype", shape_type=1)
+@family.rule("FakeParam", outputs="y:dtype", shape_type=1, trait=Trait.OPAQUE)
 def placeholder_in_branch(*, dtype: DataType, shape: Sequence[int]) -> Value:
     """It stands for a tensor that only the other branch makes, so a dim that is not known is left empty."""
     return Value(dtype, tuple(max(dim, 0) for dim in shape))
 
 
-@ge.rule("ReadVariableOp", outputs="value:dtype", shape_type=1)
+@family.rule("ReadVariableOp", outputs="value:dtype", shape_type=1, trait=Trait.OPAQUE)
 def read_variable(resource: Value, *, dtype: DataType) -> Value:
     return Value(dtype, None, None, dims.unbounded("reads a variable, which freezing the graph would make a constant"))
+
+
+family.describe("PlaceholderWithDefault", trait=Trait.NO_OP)
+family.describe("RefIdentity DeepCopy CheckNumericsV2", trait=Trait.OPAQUE)
+family.describe("SoftsignGrad", trait=Trait.ELEMENTWISE)

@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from aicpu_engine.descriptors import INT64_MAX
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.sampling import scaled
 from aicpu_engine.ops.ge.image_layouts import checked_size, layouts_named, layouts_of, resized, size_input
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
@@ -15,59 +17,61 @@ from aicpu_engine.symbolic.scalars import INTEGER_RANGES
 from aicpu_engine.symbolic.values import Shape, Value, to_shape
 from aicpu_engine.text import counted
 
+family = ge.family(Trait.UNCOMMON)
+
 Ints = tuple[int, ...]
 Floats = tuple[float, ...]
 
 
-@ge.rule("ResizeNearestNeighborV2 ResizeNearestNeighborV2Grad")
-@ge.rule("ResizeArea", outputs="y:float32")
+@family.rule("ResizeNearestNeighborV2 ResizeNearestNeighborV2Grad")
+@family.rule("ResizeArea", outputs="y:float32")
 def to_size(x: Value, size: Value) -> Value:
     return resized(x, size_input(size))
 
 
-@ge.rule("ResizeBilinearV2 ResizeBicubic", outputs="y:dtype")
+@family.rule("ResizeBilinearV2 ResizeBicubic", outputs="y:dtype")
 def to_size_and_dtype(x: Value, size: Value, *, dtype: DataType = DataType.DT_FLOAT) -> Value:
     return to_size(x, size)
 
 
-@ge.rule("ResizeNearestNeighborV2D ResizeNearestNeighborV2GradD", shape_type=1)
-@ge.rule("ResizeBilinearV2D", outputs="y:float32", shape_type=1)
+@family.rule("ResizeNearestNeighborV2D ResizeNearestNeighborV2GradD", shape_type=1)
+@family.rule("ResizeBilinearV2D", outputs="y:float32", shape_type=1, trait=Trait.WINDOW)
 def to_size_attr(x: Value, *, size: Ints) -> Value:
     return resized(x, checked_size(size, 2, "size"))
 
 
-@ge.rule("ScaleAndTranslate", outputs="y:float32")
+@family.rule("ScaleAndTranslate", outputs="y:float32")
 def scale_and_translate(images: Value, size: Value, scale: Value, translation: Value) -> Value:
     return to_size(images, size)
 
 
-@ge.rule("QuantizedResizeBilinear", outputs="resized_images y_min:float32 y_max:float32")
+@family.rule("QuantizedResizeBilinear", outputs="resized_images y_min:float32 y_max:float32")
 def quantized_resize(images: Value, size: Value, min_: Value, max_: Value) -> list[Value]:
     return [to_size(images, size), min_.shaped(), max_.shaped()]
 
 
-@ge.rule("ResizeBilinearV2Grad ResizeBicubicGrad", outputs="y:original_image")
+@family.rule("ResizeBilinearV2Grad ResizeBicubicGrad", outputs="y:original_image")
 def resize_gradient(grads: Value, original_image: Value) -> Value:
     grads.with_rank(4)
     return original_image.shaped(*original_image.with_rank(4))
 
 
-@ge.rule("ScaleAndTranslateGrad", outputs="y:float32")
+@family.rule("ScaleAndTranslateGrad", outputs="y:float32")
 def scale_and_translate_gradient(grads: Value, original_image: Value, scale: Value, translation: Value) -> Value:
     return resize_gradient(grads, original_image)
 
 
-@ge.rule("ResizeTrilinear")
+@family.rule("ResizeTrilinear")
 def resize_trilinear(x: Value, size: Value) -> Value:
     return resized(x, size_input(size, 3), layouts_of(x, ("NCDHW", "NDHWC")))
 
 
-@ge.rule("ResizeV2")
+@family.rule("ResizeV2")
 def resize_v2(x: Value, dst_size: Value, *, data_format: str = "HWC") -> Value:
     return resized(x, size_input(dst_size), layouts_named(x, data_format))
 
 
-@ge.rule("Resize")
+@family.rule("Resize", trait=Trait.WINDOW)
 def resize(x: Value, roi: Value | None = None, scales: Value | None = None, sizes: Value | None = None) -> Value:
     """ONNX's op, with a size or a scale for every dim. An empty tensor stands for an input that is left out."""
     if scales and not sizes and scales.dtype in INTEGER_RANGES:  # the inputs are unnamed, and one before is left out
@@ -81,7 +85,7 @@ def resize(x: Value, roi: Value | None = None, scales: Value | None = None, size
     )
 
 
-@ge.rule("ResizeGrad")
+@family.rule("ResizeGrad")
 def resize_to_original(grads: Value, *others: Value) -> Value:
     if not others:
         raise CannotRunError("the input original_size is left out, but the op needs it")
@@ -100,10 +104,12 @@ def _scaled(shape: Sequence[Dim], scales: Sequence[Any], culprit: object) -> Sha
     for scale in scales:
         if isinstance(scale, int | float) and not 0 < scale < math.inf:
             raise CannotRunError(f"a scale is a finite number above 0, not {scale}", culprit)
+        if isinstance(scale, int | float) and scale > INT64_MAX:
+            raise CannotRunError(f"a scale of {scale} makes a dim pass int64", culprit)
     return to_shape([scaled(dim, scale) for dim, scale in zip(shape, scales, strict=True)], culprit)
 
 
-@ge.rule("ResizeD", shape_type=1)
+@family.rule("ResizeD", shape_type=1, trait=Trait.WINDOW)
 def resize_to_attr(x: Value, *, sizes: Ints, data_format: str = "NCHW") -> Value:
     """Linear resizing has one size, the width. With HWNC, the input may already have been transposed."""
     size = checked_size(sizes, 1 if len(sizes) == 1 else 2, "sizes")
@@ -111,14 +117,14 @@ def resize_to_attr(x: Value, *, sizes: Ints, data_format: str = "NCHW") -> Value
     return resized(x, lambda old: (*old[: 2 - len(size)], *size), layouts)
 
 
-@ge.rule("Upsample", shape_type=1)
+@family.rule("Upsample", shape_type=1, trait=Trait.WINDOW)
 def upsample(x: Value, *, stride_h: int = 2, stride_w: int = 2) -> Value:
     """Caffe's op. Its attr `scale` multiplies the values, not the dims."""
     _check_factors(stride_h=stride_h, stride_w=stride_w)
     return resized(x, lambda old: (old[0] * stride_h, old[1] * stride_w))
 
 
-@ge.rule("Interp", outputs="y:float32", shape_type=1)
+@family.rule("Interp", outputs="y:float32", shape_type=1, trait=Trait.WINDOW)
 def interp(images: Value, *, height: int = 0, width: int = 0, zoom_factor: int = 1, shrink_factor: int = 1) -> Value:
     """Caffe's op. One factor alone wins over the height and width, which win over two factors. GE ignores the pads."""
     _check_factors(zoom_factor=zoom_factor, shrink_factor=shrink_factor)
@@ -134,17 +140,17 @@ def _check_factors(**factors: int) -> None:
         checked_size([factor], 1, name)
 
 
-@ge.rule("UpsampleBicubic2d", outputs="output", shape_type=1)
+@family.rule("UpsampleBicubic2d", outputs="output", shape_type=1)
 def upsample_bicubic(input_: Value, *, output_size: Ints) -> Value:
     return _upsampled(input_, 2, output_size, ())
 
 
-@ge.rule("UpsampleNearest1d")
+@family.rule("UpsampleNearest1d")
 def upsample_1d(x: Value, *, output_size: Ints = (), scales: Floats = ()) -> Value:
     return _upsampled(x, 1, output_size, scales)
 
 
-@ge.rule("UpsampleNearest3d UpsampleTrilinear3d")
+@family.rule("UpsampleNearest3d UpsampleTrilinear3d")
 def upsample_3d(x: Value, *, output_size: Ints = (), scales: Floats = ()) -> Value:
     return _upsampled(x, 3, output_size, scales)
 
@@ -157,11 +163,15 @@ def _upsampled(x: Value, count: int, output_size: Ints, scales: Floats) -> Value
     return x.shaped(batch, channels, *new)
 
 
-@ge.rule("UpsampleNearest1dGrad")
+@family.rule("UpsampleNearest1dGrad")
 def upsample_1d_gradient(grad_output: Value, *, input_size: Ints) -> Value:
     return grad_output.shaped(*checked_size(input_size, len(grad_output.with_rank(3)), "input_size", least=0))
 
 
-@ge.rule("UpsampleNearest3dGrad UpsampleTrilinear3dGrad")
+@family.rule("UpsampleNearest3dGrad UpsampleTrilinear3dGrad")
 def upsample_3d_gradient(grad_output: Value, *, input_size: Ints) -> Value:
     return grad_output.shaped(*checked_size(input_size, len(grad_output.with_rank(5)), "input_size", least=0))
+
+
+family.describe("ResizeNearestNeighborV2 ResizeBilinearV2 ResizeNearestNeighborV2D", trait=Trait.WINDOW)
+family.describe("ResizeNearestNeighborV2 ResizeBilinearV2", twin_inputs=slice(1))

@@ -11,6 +11,7 @@ from aicpu_engine.ops.families import indexing, reshaping
 from aicpu_engine.ops.families.elementwise import check_same_dtype
 from aicpu_engine.ops.families.reshaping import divided
 from aicpu_engine.ops.ge.array_parameters import along, checked_count, items_of
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
@@ -18,6 +19,8 @@ from aicpu_engine.symbolic.elements import computed
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
 from aicpu_engine.symbolic.shapes import merge_shapes
 from aicpu_engine.symbolic.values import Value, checked_axis
+
+family = ge.family(Trait.PLAIN)
 
 _CAST_BY_GE = (DataType.DT_FLOAT16, DataType.DT_FLOAT)
 
@@ -29,12 +32,12 @@ def _check_joinable(x: Sequence[Value]) -> None:
         check_same_dtype(*x)
 
 
-@ge.rule("Concat", outputs="y:x")
+@family.rule("Concat", outputs="y:x", trait=Trait.CONCAT, twin_inputs=slice(1, None))
 def concat_after_axis(concat_dim: Value, x: Value, *others: Value) -> Value:
     return concat(x, *others, concat_dim)
 
 
-@ge.rule("ConcatV2")
+@family.rule("ConcatV2", trait=Trait.CONCAT, twin_inputs=slice(-1))
 def concat(*inputs: Value) -> Value:
     """The last input is the axis."""
     x = inputs[:-1]
@@ -44,12 +47,12 @@ def concat(*inputs: Value) -> Value:
     return along(inputs[-1], max(value.rank for value in x), lambda at: [indexing.concat(x, at, inputs[-1])])[0]
 
 
-@ge.rule("ConcatOffset")
+@family.rule("ConcatOffset", trait=Trait.UNCOMMON)
 def concat_offsets(concat_dim: Value, *x: Value) -> list[Value]:
     return [value.shaped(*value.with_rank(1)) for value in x]
 
 
-@ge.rule("Pack")
+@family.rule("Pack")
 def pack(*x: Value, axis: int = 0) -> Value:
     _check_joinable(x)
     ranked = [value for value in x if value.dims is not None]
@@ -62,10 +65,10 @@ def pack(*x: Value, axis: int = 0) -> Value:
     return computed(x[0].shaped(*shape[:at], len(x), *shape[at:]), lambda *arrays: np.stack(arrays, at), *x)
 
 
-@ge.rule("Unpack")
+@family.rule("Unpack")
 def unpack(x: Value, *, num: int, axis: int = 0, context: RuleContext) -> list[Value]:
     at = 0 if x.dims is None else checked_axis(axis, x.rank, "axis")
-    count = checked_count(num, "num", context, least=0)
+    count = checked_count(num, "num", context, least=0, rank=len((x.dims or ())[1:]))
     if x.dims is None:
         return [x.like()] * count
     dims.merge(x.dims[at], count, f"dim {at} and num", "num")
@@ -73,9 +76,9 @@ def unpack(x: Value, *, num: int, axis: int = 0, context: RuleContext) -> list[V
     return [reshaping.regrouped(part, rest) for part in indexing.split(x, at, [1] * count, "num")]
 
 
-@ge.rule("Split", outputs="y*:x")
+@family.rule("Split", outputs="y*:x", trait=Trait.SPLIT, twin_inputs=slice(1, None))
 def split(split_dim: Value, x: Value, *, num_split: int, context: RuleContext) -> list[Value]:
-    count = checked_count(num_split, "num_split", context)
+    count = checked_count(num_split, "num_split", context, rank=len(x.dims or ()))
 
     def parts(at: int) -> list[Value]:
         return indexing.split(x, at, [divided(x.shape[at], count, f"dim {at}", x)] * count, x)
@@ -86,11 +89,11 @@ def split(split_dim: Value, x: Value, *, num_split: int, context: RuleContext) -
         return [x.of_unknown_rank(dims.floor_div(x.elements, count))] * count
 
 
-@ge.rule("SplitV")
+@family.rule("SplitV", trait=Trait.SPLIT, twin_inputs=slice(1))
 def split_by_sizes(
     x: Value, size_splits: Value, split_dim: Value, *, num_split: int, context: RuleContext
 ) -> list[Value]:
-    sizes = items_of(size_splits, checked_count(num_split, "num_split", context))
+    sizes = items_of(size_splits, checked_count(num_split, "num_split", context, rank=len(x.dims or ())))
     if sizes.count(-1) > 1:
         raise CannotRunError("only one size may be -1", size_splits)
     try:

@@ -2,12 +2,15 @@
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families import reshaping
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import broadcast_shapes, merge_shapes
 from aicpu_engine.symbolic.values import Shape, Value
+
+family = ge.family(Trait.UNCOMMON)
 
 
 def as_matrices(x: Value) -> tuple[Shape, Dim, Dim]:
@@ -26,7 +29,7 @@ def _not_computed(x: Value) -> Value:
     return x.shaped()
 
 
-@ge.rule("Cholesky MatrixInverse MatrixSquareRoot")
+@family.rule("Cholesky MatrixInverse MatrixSquareRoot")
 def square_to_square(x: Value) -> Value:
     if x.dims is None:
         return x.like()
@@ -34,42 +37,42 @@ def square_to_square(x: Value) -> Value:
     return x.shaped(*batch, side, side)
 
 
-@ge.rule("CholeskyGrad")
+@family.rule("CholeskyGrad")
 def cholesky_grad(x: Value, grad: Value) -> Value:
     output = square_to_square(x)
     return output if output.dims is None or grad.dims is None else x.shaped(*merge_shapes(output.dims, grad.dims, grad))
 
 
-@ge.rule("MatrixDeterminant")
+@family.rule("MatrixDeterminant")
 def determinant(x: Value) -> Value:
     return x.shaped(*_as_squares(x)[0])
 
 
-@ge.rule("LogMatrixDeterminant")
+@family.rule("LogMatrixDeterminant")
 def log_determinant(x: Value) -> list[Value]:
     return [determinant(x)] * 2
 
 
-@ge.rule("Lu", outputs="lu p:output_idx_type")
+@family.rule("Lu", outputs="lu p:output_idx_type")
 def lu(x: Value, *, output_idx_type: DataType) -> list[Value]:
     batch, side = _as_squares(x)
     return [x.shaped(*batch, side, side), x.shaped(*batch, side)]
 
 
-@ge.rule("Qr")
+@family.rule("Qr")
 def qr(x: Value, *, full_matrices: bool) -> list[Value]:
     batch, rows, columns = as_matrices(x)
     inner = rows if full_matrices else dims.minimum(rows, columns)
     return [x.shaped(*batch, rows, inner), x.shaped(*batch, inner, columns)]
 
 
-@ge.rule("SelfAdjointEig")
+@family.rule("SelfAdjointEig")
 def self_adjoint_eig(x: Value, *, compute_v: bool) -> list[Value]:
     batch, side = _as_squares(x)
     return [x.shaped(*batch, side), x.shaped(*batch, side, side) if compute_v else _not_computed(x)]
 
 
-@ge.rule("Svd")
+@family.rule("Svd")
 def svd(x: Value, *, compute_uv: bool, full_matrices: bool) -> list[Value]:
     batch, rows, columns = as_matrices(x)
     count = dims.minimum(rows, columns)
@@ -77,7 +80,7 @@ def svd(x: Value, *, compute_uv: bool, full_matrices: bool) -> list[Value]:
     return [x.shaped(*batch, count), *(vectors if compute_uv else [_not_computed(x)] * 2)]
 
 
-@ge.rule("Pinverse")
+@family.rule("Pinverse")
 def pseudo_inverse(x: Value) -> Value:
     if x.dims is None:
         return x.like()
@@ -85,7 +88,7 @@ def pseudo_inverse(x: Value) -> Value:
     return x.shaped(*batch, columns, rows)
 
 
-@ge.rule("ConjugateTranspose")
+@family.rule("ConjugateTranspose")
 def conjugate_transpose(x: Value, perm: Value) -> Value:
     if x.dims is None:
         return x.like()
@@ -93,7 +96,7 @@ def conjugate_transpose(x: Value, perm: Value) -> Value:
     return reshaping.transpose(x, [None] * x.rank if perm.data is None else perm.data, perm)
 
 
-@ge.rule("L2Loss")
+@family.rule("L2Loss")
 def l2_loss(x: Value) -> Value:
     return x.shaped()
 
@@ -110,35 +113,38 @@ def _right_side(rhs: Value, batch: Shape, equations: Dim, *, broadcasts: bool = 
         raise CannotRunError(error.reason, rhs) from None
 
 
-@ge.rule("MatrixSolve")
+@family.rule("MatrixSolve")
 def solve(matrix: Value, rhs: Value) -> Value:
     batch, rows, columns = _right_side(rhs, *_as_squares(matrix))
     return matrix.shaped(*batch, rows, columns)
 
 
-@ge.rule("MatrixTriangularSolve")
+@family.rule("MatrixTriangularSolve")
 def triangular_solve(matrix: Value, rhs: Value) -> Value:
     batch, rows, columns = _right_side(rhs, *_as_squares(matrix), broadcasts=True)
     return matrix.shaped(*batch, rows, columns)
 
 
-@ge.rule("MatrixSolveLs")
+@family.rule("MatrixSolveLs")
 def least_squares(matrix: Value, rhs: Value, l2: Value) -> Value:
     batch, equations, unknowns = as_matrices(matrix)
     batch, _, columns = _right_side(rhs, batch, equations)
     return matrix.shaped(*batch, unknowns, columns)
 
 
-@ge.rule("BandedTriangularSolve")
+@family.rule("BandedTriangularSolve")
 def banded_solve(bands: Value, rhs: Value) -> Value:
     batch, _, side = as_matrices(bands)
     batch, rows, columns = _right_side(rhs, batch, side, broadcasts=True)
     return bands.shaped(*batch, rows, columns)
 
 
-@ge.rule("TridiagonalSolve")
+@family.rule("TridiagonalSolve")
 def tridiagonal_solve(diagonals: Value, rhs: Value) -> Value:
     batch, count, side = as_matrices(diagonals)
     dims.merge(count, 3, "the diagonals given and those of a tridiagonal matrix", diagonals)
     batch, rows, columns = _right_side(rhs, batch, side)
     return diagonals.shaped(*batch, rows, columns)
+
+
+family.describe("L2Loss", needs_range=True)

@@ -4,12 +4,15 @@ from collections.abc import Callable
 
 from aicpu_engine.ops.families.elementwise import check_same_dtype
 from aicpu_engine.ops.ge.operands import same_shape, stretched
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.values import Value
 from aicpu_engine.text import quoted
+
+family = ge.family(Trait.OPAQUE)
 
 
 def _rows_and_classes(scores: Value, labels: Value) -> tuple[Dim, Dim]:
@@ -23,7 +26,7 @@ def _is_reduced(reduction: str) -> bool:
     return reduction != "none"
 
 
-@ge.rule("SoftmaxCrossEntropyWithLogits")
+@family.rule("SoftmaxCrossEntropyWithLogits", trait=Trait.UNCOMMON)
 def cross_entropy(features: Value, labels: Value) -> list[Value]:
     both = stretched(features, labels)
     if both.dims is not None and both.rank != 2:
@@ -32,7 +35,7 @@ def cross_entropy(features: Value, labels: Value) -> list[Value]:
     return [both.shaped(both.with_rank(2)[0]), both]
 
 
-@ge.rule("SparseSoftmaxCrossEntropyWithLogits")
+@family.rule("SparseSoftmaxCrossEntropyWithLogits", trait=Trait.UNCOMMON)
 def sparse_cross_entropy(features: Value, labels: Value) -> list[Value]:
     rows, classes = _rows_and_classes(features, labels)
     if classes == 0:
@@ -40,35 +43,35 @@ def sparse_cross_entropy(features: Value, labels: Value) -> list[Value]:
     return [features.shaped(rows), features.shaped(rows, classes)]
 
 
-@ge.rule("InTopKV2", outputs="precision:bool")
+@family.rule("InTopKV2", outputs="precision:bool")
 def in_top_k(predictions: Value, targets: Value, k: Value) -> Value:
     k.as_dim()
     return targets.shaped(_rows_and_classes(predictions, targets)[0])
 
 
-@ge.rule("NLLLoss")
+@family.rule("NLLLoss", trait=Trait.UNCOMMON)
 def likelihood_loss(x: Value, target: Value, weight: Value | None = None, *, reduction: str) -> list[Value]:
     """The classes are dim 1, or dim 0 of a vector."""
     shape = () if _is_reduced(reduction) or len(x.with_rank(1, or_more=True)) == 1 else (x.shape[0], *x.shape[2:])
     return [x.shaped(*shape), (weight or x).shaped()]
 
 
-@ge.rule("NLLLossGrad")
+@family.rule("NLLLossGrad", trait=Trait.UNCOMMON)
 def likelihood_loss_gradient(x: Value, y_grad: Value, target: Value, weight: Value, total_weight: Value) -> Value:
     return x.like()
 
 
-@ge.rule("RNNTLoss")
+@family.rule("RNNTLoss", trait=Trait.UNCOMMON)
 def transducer_loss(acts: Value, labels: Value, input_lengths: Value, label_lengths: Value) -> list[Value]:
     return [acts.shaped(acts.with_rank(4)[0]), acts.like()]
 
 
-@ge.rule("Assign")
+@family.rule("Assign")
 def assign(ref: Value, value: Value, *, validate_shape: bool) -> Value:
     return same_shape(ref, value) if validate_shape else value.like(ref.dtype)
 
 
-@ge.rule("AssignAdd AssignSub")
+@family.rule("AssignAdd AssignSub")
 def accumulate(ref: Value, value: Value) -> Value:
     check_same_dtype(ref, value)
     return same_shape(ref, value)
@@ -88,6 +91,6 @@ def _optimiser(count: int, slots: tuple[int, ...]) -> Callable[..., Value]:
     return rule
 
 
-ge.add("ApplyAdam", _optimiser(10, (0, 1, 2, 9)))
-ge.add("ApplyMomentum", _optimiser(5, (0, 1, 3)))
-ge.add("ApplyRMSProp", _optimiser(8, (0, 1, 2, 7)))
+family.add("ApplyAdam", _optimiser(10, (0, 1, 2, 9)))
+family.add("ApplyMomentum", _optimiser(5, (0, 1, 3)))
+family.add("ApplyRMSProp", _optimiser(8, (0, 1, 2, 7)))

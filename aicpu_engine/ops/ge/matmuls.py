@@ -3,12 +3,15 @@
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.foreign_dtypes import ElementType
 from aicpu_engine.ops.families import matrices
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.shape_rules import unknown_count
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import broadcast_shapes
 from aicpu_engine.symbolic.values import Value
+
+family = ge.family(Trait.MATMUL)
 
 _QUANTISED = (DataType.DT_INT4, DataType.DT_INT8)
 
@@ -21,7 +24,7 @@ def _as_matrix(x: Value) -> Value:
     return x if x.dims is not None and x.rank == 2 else x.shaped(*x.with_rank(2))
 
 
-@ge.rule("MatMul MatMulV2 MatMulV3", shape_type=1)
+@family.rule("MatMul MatMulV2 MatMulV3", shape_type=1)
 def matmul(
     x1: Value,
     x2: Value,
@@ -37,7 +40,7 @@ def matmul(
     return Value(_sum_dtype(x1), (rows, columns))
 
 
-@ge.rule("BatchMatMul BatchMatMulV2", shape_type=1)
+@family.rule("BatchMatMul BatchMatMulV2", shape_type=1)
 def batch_matmul(
     x1: Value,
     x2: Value,
@@ -61,7 +64,7 @@ def batch_matmul(
     return Value(_sum_dtype(x1), shape)
 
 
-@ge.rule("BatchMatMulV3", shape_type=1)
+@family.rule("BatchMatMulV3", shape_type=1)
 def typed_batch_matmul(
     x1: Value, x2: Value, *others: Value, adj_x1: bool = False, adj_x2: bool = False, Tout: DataType | None = None
 ) -> Value:
@@ -69,7 +72,7 @@ def typed_batch_matmul(
     return batch_matmul(x1, x2, *others[:1], adj_x1=adj_x1, adj_x2=adj_x2).like(Tout)
 
 
-@ge.rule("GEMM", shape_type=1)
+@family.rule("GEMM", shape_type=1)
 def gemm(
     a: Value, b: Value, c: Value | None = None, *factors: Value, transpose_a: bool = False, transpose_b: bool = False
 ) -> Value:
@@ -77,6 +80,6 @@ def gemm(
     return matmul(a, b, transpose_x1=transpose_a, transpose_x2=transpose_b).like(_sum_dtype(c or a))
 
 
-@ge.rule("Einsum", shape_type=1)
+@family.rule("Einsum", shape_type=1, trait=Trait.PLAIN)
 def einsum(*x: Value, equation: str) -> Value:
     return matrices.einsum(x, equation)

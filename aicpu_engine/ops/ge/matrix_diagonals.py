@@ -3,6 +3,7 @@
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.elementwise import same_as_input
 from aicpu_engine.ops.ge.linear_algebra import as_matrices
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time
@@ -11,13 +12,15 @@ from aicpu_engine.symbolic.scalars import INTEGER_RANGES
 from aicpu_engine.symbolic.shapes import merge_shapes
 from aicpu_engine.symbolic.values import Value
 
+family = ge.family(Trait.UNCOMMON)
+
 _INFERRED = -1  # as `num_rows` or `num_cols`
 
-ge.add("FillDiagonal Tril Triu", same_as_input)
-ge.add("MatrixSetDiag MatrixSetDiagD", same_as_input, shape_type=1)
+family.add("FillDiagonal Tril Triu", same_as_input)
+family.add("MatrixSetDiag MatrixSetDiagD", same_as_input, shape_type=1)
 
 
-@ge.rule("Trace")
+@family.rule("Trace")
 def trace(x: Value) -> Value:
     """Integers and bools are summed in 64 bits."""
     x.with_rank(2)
@@ -25,8 +28,8 @@ def trace(x: Value) -> Value:
     return Value(DataType.DT_INT64 if is_widened else x.dtype, ())
 
 
-@ge.rule("DiagPart")
-@ge.rule("DiagPartD", shape_type=1)
+@family.rule("DiagPart")
+@family.rule("DiagPartD", shape_type=1)
 def diag_part(x: Value, assist: Value | None = None) -> Value:
     half, is_odd = divmod(x.rank, 2)
     if is_odd or not half:
@@ -34,14 +37,14 @@ def diag_part(x: Value, assist: Value | None = None) -> Value:
     return x.shaped(*merge_shapes(x.shape[:half], x.shape[half:], x))
 
 
-@ge.rule("MatrixDiag")
-@ge.rule("MatrixDiagD", shape_type=1)
+@family.rule("MatrixDiag")
+@family.rule("MatrixDiagD", shape_type=1)
 def matrix_diag(x: Value, assist: Value | None = None) -> Value:
     return x.shaped(*x.with_rank(1, or_more=True), x.shape[-1])
 
 
-@ge.rule("MatrixDiagPart")
-@ge.rule("MatrixDiagPartD", shape_type=1)
+@family.rule("MatrixDiagPart")
+@family.rule("MatrixDiagPartD", shape_type=1)
 def matrix_diag_part(x: Value, assist: Value | None = None) -> Value:
     batch, rows, columns = as_matrices(x)
     return x.shaped(*batch, dims.minimum(rows, columns))
@@ -59,7 +62,7 @@ def _band(k: Value) -> tuple[int, int] | None:
     return indexes[0], indexes[-1]
 
 
-@ge.rule("MatrixDiagPartV2 MatrixDiagPartV3")
+@family.rule("MatrixDiagPartV2 MatrixDiagPartV3")
 def band_part(x: Value, k: Value, padding_value: Value | None = None) -> Value:
     band = _band(k)
     batch, rows, columns = as_matrices(x)
@@ -77,7 +80,7 @@ def band_part(x: Value, k: Value, padding_value: Value | None = None) -> Value:
     return x.shaped(*batch, *([highest - lowest + 1] if lowest < highest else []), length)
 
 
-@ge.rule("MatrixSetDiagV2 MatrixSetDiagV3")
+@family.rule("MatrixSetDiagV2 MatrixSetDiagV3")
 def set_band(x: Value, diagonal: Value, k: Value) -> Value:
     if x.dims is not None:
         expected = band_part(x, k).dims
@@ -86,7 +89,7 @@ def set_band(x: Value, diagonal: Value, k: Value) -> Value:
     return x.like()
 
 
-@ge.rule("MatrixDiagV2 MatrixDiagV3")
+@family.rule("MatrixDiagV2 MatrixDiagV3")
 def from_band(x: Value, k: Value, num_rows: Value, num_cols: Value, padding_value: Value | None = None) -> Value:
     band = _band(k)
     *batch, length = x.with_rank(1, or_more=True)
@@ -119,3 +122,6 @@ def _side(given: Value, least: "Dim | None") -> Dim:
     if dims.high(side - (least or 0)) < 0:
         raise CannotRunError(f"expected -1, or at least {dims.text(least or 0)}, found {dims.text(side)}", given)
     return side
+
+
+family.describe("Tril Triu", trait=Trait.PLAIN)

@@ -2,11 +2,14 @@
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.ge.image_layouts import checked_size, is_channels_first
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
 from aicpu_engine.symbolic.values import Value
+
+family = ge.family(Trait.OPAQUE)
 
 UINT8 = DataType.DT_UINT8
 
@@ -30,23 +33,23 @@ def _image(contents: Value, height: Dim, width: Dim, channels: Dim, layout: str 
     return contents.shaped(height, width, channels)
 
 
-@ge.rule("DecodeJpeg DecodeBmp", outputs="image:uint8")
+@family.rule("DecodeJpeg DecodeBmp", outputs="image:uint8")
 def decode(contents: Value, *, channels: int = 0, dst_img_format: str = "HWC") -> Value:
     """Each of TensorFlow's decoders also takes other formats than its own, so even DecodeJpeg may give 4 channels."""
     return _image(contents, _from_file("height"), _from_file("width"), _channels(channels), dst_img_format)
 
 
-@ge.rule("DecodePng", outputs="image:dtype")
+@family.rule("DecodePng", outputs="image:dtype")
 def decode_png(contents: Value, *, channels: int = 0, dtype: DataType = UINT8) -> Value:
     return decode(contents, channels=channels)
 
 
-@ge.rule("DecodeGif", outputs="image:uint8")
+@family.rule("DecodeGif", outputs="image:uint8")
 def decode_gif(contents: Value) -> Value:
     return contents.shaped(_from_file("number of frames"), *decode(contents, channels=3).shape)
 
 
-@ge.rule("DecodeImage", outputs="image:dtype")
+@family.rule("DecodeImage", outputs="image:dtype")
 def decode_image(
     contents: Value, *, channels: int = 0, dtype: DataType = UINT8, expand_animations: bool = True
 ) -> Value:
@@ -56,26 +59,26 @@ def decode_image(
     return image
 
 
-@ge.rule("DecodeAndCropJpeg", outputs="image:uint8")
+@family.rule("DecodeAndCropJpeg", outputs="image:uint8")
 def decode_and_crop(contents: Value, crop_window: Value, *, channels: int = 0, dst_img_format: str = "HWC") -> Value:
     dims.merge(crop_window.with_rank(1)[0], 4, "its length and a window's 4 numbers", crop_window)
     height, width = checked_size(crop_window.data[2:] if crop_window.data else [None] * 2, 2, crop_window)
     return _image(contents, height, width, _channels(channels, most=3), dst_img_format)
 
 
-@ge.rule("ExtractJpegShape", outputs="image_shape:output_type")
+@family.rule("ExtractJpegShape", outputs="image_shape:output_type")
 def jpeg_shape(contents: Value, *, output_type: DataType) -> Value:
     contents.number()
     return contents.shaped(3)
 
 
-@ge.rule("EncodeJpeg EncodeJpegVariableQuality EncodePng", outputs="contents:string")
+@family.rule("EncodeJpeg EncodeJpegVariableQuality EncodePng", outputs="contents:string")
 def encode_image(image: Value, quality: Value | None = None) -> Value:
     image.with_rank(3)
     return image.shaped()
 
 
-@ge.rule("DecodeWav", outputs="audio:float32 sample_rate:int32")
+@family.rule("DecodeWav", outputs="audio:float32 sample_rate:int32")
 def decode_wav(contents: Value, *, desired_channels: int = -1, desired_samples: int = -1) -> list[Value]:
     contents.number()
     audio = contents.shaped(_desired(desired_samples, "samples"), _desired(desired_channels, "channels"))
@@ -86,7 +89,7 @@ def _desired(count: int, what: str) -> Dim:
     return _from_file(f"number of {what}") if count == -1 else checked_size([count], 1, f"desired_{what}", least=0)[0]
 
 
-@ge.rule("EncodeWav", outputs="contents:string")
+@family.rule("EncodeWav", outputs="contents:string")
 def encode_wav(audio: Value, sample_rate: Value) -> Value:
     audio.with_rank(2)
     return audio.shaped()

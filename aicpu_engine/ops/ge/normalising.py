@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.elementwise import same_as_input
 from aicpu_engine.ops.ge.operands import same_shape
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import with_dim
 from aicpu_engine.symbolic.values import Value, checked_axis
 from aicpu_engine.text import quoted
+
+family = ge.family(Trait.PLAIN)
 
 _CHANNEL_AXES = {"NHWC": -1, "NDHWC": -1, "NCHW": 1, "NCDHW": 1}
 
@@ -27,7 +30,7 @@ def _check_axes(x: Value, axes: Sequence[int], attr: str) -> None:
         checked_axis(axis, max(x.rank, 1), attr)
 
 
-@ge.rule("BiasAdd")
+@family.rule("BiasAdd", trait=Trait.EPILOGUE, is_bias_add=True)
 def bias_add(x: Value, bias: Value, *, data_format: str) -> Value:
     axis, (length,) = _channel_axis(data_format), bias.with_rank(1)
     if x.dims is None:
@@ -37,27 +40,27 @@ def bias_add(x: Value, bias: Value, *, data_format: str) -> Value:
     return x.like().replace(dims=with_dim(shape, axis % x.rank, channels))
 
 
-@ge.rule("SoftmaxV2 LogSoftmaxV2")
+@family.rule("SoftmaxV2 LogSoftmaxV2", trait=Trait.SOFTMAX)
 def softmax(x: Value, *, axes: Sequence[int], half_to_float: bool = False) -> Value:
     _check_axes(x, axes, "axes")
     return x.like(DataType.DT_FLOAT if half_to_float and x.dtype in (DataType.DT_FLOAT16, DataType.DT_BF16) else None)
 
 
-ge.add("LRN MVN MVNV2 LpNormUpdate LpNormUpdateV2 Renorm", same_as_input, shape_type=1)
+family.add("LRN MVN MVNV2 LpNormUpdate LpNormUpdateV2 Renorm", same_as_input, shape_type=1)
 
 
-@ge.rule("PRelu", shape_type=1)
+@family.rule("PRelu", shape_type=1, trait=Trait.EPILOGUE)
 def weighted_relu(x: Value, weight: Value) -> Value:
     return x.like()
 
 
-@ge.rule("L2Normalize", shape_type=1)
+@family.rule("L2Normalize", shape_type=1)
 def l2_normalize(x: Value, *, axis: Sequence[int] = ()) -> Value:
     _check_axes(x, axis, "axis")
     return x.like()
 
 
-@ge.rule("GLU SwiGlu", shape_type=1)
+@family.rule("GLU SwiGlu", shape_type=1)
 def gated(x: Value, *, dim: int = -1) -> Value:
     axis = checked_axis(dim, x.rank, "dim")
     length = x.shape[axis]
@@ -76,8 +79,8 @@ def _layer_norm(x: Value, gamma: Value, beta: Value, *, begin_norm_axis: int = 0
     return [x.like(), mean, mean]
 
 
-ge.add("LayerNorm", _layer_norm, outputs="y mean:gamma variance:gamma", shape_type=1)
-ge.add("LayerNormV3", _layer_norm, outputs="y mean:gamma rstd:gamma", shape_type=1)
+family.add("LayerNorm", _layer_norm, outputs="y mean:gamma variance:gamma", shape_type=1)
+family.add("LayerNormV3", _layer_norm, outputs="y mean:gamma rstd:gamma", shape_type=1)
 
 
 def _trailing_statistic(x: Value, count: int, culprit: Value) -> Value:
@@ -86,7 +89,7 @@ def _trailing_statistic(x: Value, count: int, culprit: Value) -> Value:
     return _statistic(x, x.rank - count)
 
 
-@ge.rule("LayerNormV4", outputs="y mean:float32 rstd:float32", shape_type=1)
+@family.rule("LayerNormV4", outputs="y mean:float32 rstd:float32", shape_type=1)
 def layer_norm_by_shape(
     x: Value, normalized_shape: Value, gamma: Value | None = None, beta: Value | None = None
 ) -> list[Value]:
@@ -94,18 +97,18 @@ def layer_norm_by_shape(
     return [x.like(), mean, mean]
 
 
-@ge.rule("RmsNorm", outputs="y rstd:float32", shape_type=1)
+@family.rule("RmsNorm", outputs="y rstd:float32", shape_type=1)
 def rms_norm(x: Value, gamma: Value) -> list[Value]:
     return [x.like(), _trailing_statistic(x, gamma.rank, gamma)]
 
 
-@ge.rule("AddRmsNorm", outputs="y rstd:float32 x", shape_type=1)
+@family.rule("AddRmsNorm", outputs="y rstd:float32 x", shape_type=1)
 def add_rms_norm(x1: Value, x2: Value, gamma: Value) -> list[Value]:
     total = same_shape(x1, x2)
     return [*rms_norm(total, gamma), total]
 
 
-@ge.rule("InstanceNorm InstanceNormV3", outputs="y mean variance", shape_type=1)
+@family.rule("InstanceNorm InstanceNormV3", outputs="y mean variance", shape_type=1)
 def instance_norm(x: Value, gamma: Value, beta: Value, *, data_format: str = "NDHWC") -> list[Value]:
     """GE takes any format but NCHW and NCDHW to have its channels last."""
     shape = x.with_rank(2, or_more=True)
@@ -121,12 +124,15 @@ def _group_norm(x: Value, gamma: Value | None = None, beta: Value | None = None,
     return [x.like(), mean, mean]
 
 
-ge.add("GroupNorm", _group_norm, outputs="y mean variance", shape_type=1)
-ge.add("GroupNormV2 GroupNormSilu", _group_norm, outputs="y mean rstd", shape_type=1)
+family.add("GroupNorm", _group_norm, outputs="y mean variance", shape_type=1)
+family.add("GroupNormV2 GroupNormSilu", _group_norm, outputs="y mean rstd", shape_type=1)
 
 
-@ge.rule(
-    "FusedBatchNormV2", outputs="y batch_mean:scale batch_variance:scale reserve_space_1:scale reserve_space_2:scale"
+@family.rule(
+    "FusedBatchNormV2",
+    outputs="y batch_mean:scale batch_variance:scale reserve_space_1:scale reserve_space_2:scale",
+    trait=Trait.NORMALISER,
+    ge_types="BatchNorm",
 )
 def fused_batch_norm(
     x: Value,
@@ -146,3 +152,7 @@ def fused_batch_norm(
     for vector in filter(None, (scale, offset) if is_training else (scale, offset, mean, variance)):
         channels = dims.merge(channels, vector.with_rank(1)[0], "the channels of x and this length", vector)
     return [x.like(), *[scale.shaped(channels)] * 4]
+
+
+family.describe("LRN", trait=Trait.WINDOW)
+family.describe("LogSoftmaxV2", needs_range=True)

@@ -2,10 +2,13 @@
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.ge.image_layouts import checked_size, is_channels_first, resized
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, End, found_at_run_time
 from aicpu_engine.symbolic.values import Value, to_shape
+
+family = ge.family(Trait.OPAQUE)
 
 _STRIP_SIZE = (64, 512)  # the height and width of the pieces into which a line of text is cut
 
@@ -22,7 +25,7 @@ def _square_side(long_side: End) -> int:
     return 480 if long_side <= 720 else 960 if long_side <= 1440 else 1920
 
 
-@ge.rule("OCRDetectionPreHandle", outputs="resized_img:uint8 h_scale:float32 w_scale:float32")
+@family.rule("OCRDetectionPreHandle", outputs="resized_img:uint8 h_scale:float32 w_scale:float32")
 def before_detection(img: Value, *, data_format: str = "NHWC") -> list[Value]:
     def square(size: tuple[Dim, ...]) -> list[Dim]:
         long_side = dims.maximum(*size)
@@ -31,19 +34,19 @@ def before_detection(img: Value, *, data_format: str = "NHWC") -> list[Value]:
     return [resized(img, square, ["CHW" if is_channels_first(data_format) else "HWC"]), img.shaped(), img.shaped()]
 
 
-@ge.rule("OCRFindContours", outputs="polys_data:int32 polys_offset:int32 polys_size:int32")
+@family.rule("OCRFindContours", outputs="polys_data:int32 polys_offset:int32 polys_size:int32")
 def find_contours(img: Value) -> list[Value]:
     polygons = _list_up_to(img, img.elements)
     return [_list_up_to(img, img.elements), polygons, polygons]
 
 
-@ge.rule("BatchDilatePolys", outputs="dilated_polys_data:int32 dilated_polys_offset:int32 dilated_polys_size:int32")
+@family.rule("BatchDilatePolys", outputs="dilated_polys_data:int32 dilated_polys_offset:int32 dilated_polys_size:int32")
 def dilate(polys_data: Value, polys_offset: Value, polys_size: Value, score: Value, *others: Value) -> list[Value]:
     polygons = _list_up_to(polys_offset, polys_offset.elements)
     return [_list_up_to(polys_data, score.elements), polygons, polygons]
 
 
-@ge.rule(
+@family.rule(
     "ResizeAndClipPolys",
     outputs="clipped_polys_data:int32 clipped_polys_offset:int32 clipped_polys_size:int32 clipped_polys_num:int32",
 )
@@ -52,13 +55,13 @@ def resize_and_clip(polys_data: Value, polys_offset: Value, *others: Value) -> l
     return [_list_up_to(polys_data, polys_data.elements), polygons, polygons, polys_data.shaped()]
 
 
-@ge.rule("OCRDetectionPostHandle", outputs="imgs_data:uint8 imgs_offset:int32 imgs_size:int32 rect_points:int32")
+@family.rule("OCRDetectionPostHandle", outputs="imgs_data:uint8 imgs_offset:int32 imgs_size:int32 rect_points:int32")
 def after_detection(img: Value, polys_data: Value, polys_offset: Value, polys_size: Value) -> list[Value]:
     count = found_at_run_time(0, polys_offset.elements)
     return [_list_up_to(img, img.elements), img.shaped(count), img.shaped(count, 3), img.shaped(count, 4, 2)]
 
 
-@ge.rule("OCRIdentifyPreHandle", outputs="resized_imgs:uint8")
+@family.rule("OCRIdentifyPreHandle", outputs="resized_imgs:uint8")
 def before_identifying(
     imgs_data: Value, imgs_offset: Value, imgs_size: Value, *, size: tuple[int, ...], data_format: str = "NHWC"
 ) -> Value:
@@ -66,19 +69,21 @@ def before_identifying(
     return _colour_images(imgs_data, imgs_offset.elements, height, width, data_format)
 
 
-@ge.rule("OCRRecognitionPreHandle", outputs="imgs:uint8 imgs_relation:int32 imgs_lang:int32 imgs_piece_fillers:int32")
+@family.rule(
+    "OCRRecognitionPreHandle", outputs="imgs:uint8 imgs_relation:int32 imgs_lang:int32 imgs_piece_fillers:int32"
+)
 def before_recognition(imgs_data: Value, *others: Value, data_format: str = "NHWC") -> list[Value]:
     why = "the number of pieces depends on how wide each line of text is"
     images = _colour_images(imgs_data, found_at_run_time(why=why), *_STRIP_SIZE, data_format)
     return [images, *(imgs_data.shaped(found_at_run_time(why=why)) for _ in range(3))]
 
 
-@ge.rule("BatchEnqueue", outputs="enqueue_count:int32")
+@family.rule("BatchEnqueue", outputs="enqueue_count:int32")
 def batch_enqueue(x: Value, queue_id: Value | None = None) -> Value:
     return x.shaped()
 
 
-@ge.rule("Dequeue", outputs="data:output_type")
+@family.rule("Dequeue", outputs="data:output_type")
 def dequeue(queue_id: Value | None = None, *, output_type: DataType, output_shape: tuple[int, ...]) -> Value:
     if output_shape == (-2,):
         return Value(output_type, None, None, dims.unbounded("has an output_shape of unknown rank"))

@@ -4,11 +4,14 @@ from typing import Any
 
 from aicpu_engine.ops.families import reshaping
 from aicpu_engine.ops.ge.array_parameters import has_known_length, items_of
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
 from aicpu_engine.symbolic.values import Value, to_shape
+
+family = ge.family(Trait.PLAIN)
 
 
 def amounts_of(paddings: Value, count: int) -> tuple[list[Any], list[Any]]:
@@ -30,13 +33,13 @@ def cropped(dim: Dim, before: "Dim | None", after: "Dim | None", culprit: Value)
     return left if len(known) == 2 else found_at_run_time(0, left)
 
 
-@ge.rule("Pad PadV2")
+@family.rule("Pad PadV2", twin_inputs=slice(1))
 def pad(x: Value, paddings: Value, constant_values: Value | None = None) -> Value:
     x = _with_rank(x, paddings)
     return reshaping.pad(x, *amounts_of(paddings, x.rank), paddings)
 
 
-@ge.rule("MirrorPad")
+@family.rule("MirrorPad")
 def mirror_pad(x: Value, paddings: Value, *, mode: str = "SYMMETRIC") -> Value:
     """Each side gains one mirror image at most, which lacks the edge in REFLECT mode."""
     if mode not in ("REFLECT", "SYMMETRIC"):
@@ -53,7 +56,7 @@ def mirror_pad(x: Value, paddings: Value, *, mode: str = "SYMMETRIC") -> Value:
     return reshaping.pad(x, *sides, paddings)
 
 
-@ge.rule("MirrorPadGrad")
+@family.rule("MirrorPadGrad", trait=Trait.UNCOMMON)
 def mirror_pad_gradient(x: Value, paddings: Value) -> Value:
     x = _with_rank(x, paddings)
     rows = zip(x.shape, *amounts_of(paddings, x.rank), strict=True)
@@ -67,20 +70,20 @@ def _signed_amounts(x: Value, paddings: Value, is_in_pairs: bool) -> tuple[list[
     return (items[::2], items[1::2]) if is_in_pairs else (items[: x.rank], items[x.rank :])
 
 
-@ge.rule("PadV3")
+@family.rule("PadV3", twin_inputs=slice(1))
 def pad_or_crop(
     x: Value, paddings: Value, constant_values: Value | None = None, *, paddings_contiguous: bool = True
 ) -> Value:
     return reshaping.pad(x, *_signed_amounts(x, paddings, paddings_contiguous), paddings)
 
 
-@ge.rule("PadV3Grad")
+@family.rule("PadV3Grad", trait=Trait.UNCOMMON)
 def pad_or_crop_gradient(x: Value, paddings: Value, *, paddings_contiguous: bool = True) -> Value:
     sides = _signed_amounts(x, paddings, paddings_contiguous)
     before, after = ([None if amount is None else -amount for amount in side] for side in sides)
     return reshaping.pad(x, before, after, paddings)
 
 
-@ge.rule("AscendPadding")
+@family.rule("AscendPadding", trait=Trait.UNCOMMON)
 def pad_last_dim(x: Value, *, pad_dim_size: int = 8) -> Value:
     return x.shaped(*x.with_rank(1, or_more=True)[:-1], *to_shape([pad_dim_size], "pad_dim_size"))

@@ -3,8 +3,11 @@
 from collections import Counter
 from functools import reduce
 
+from aicpu_engine.allowance import expect_outputs
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.elementwise import check_same_dtype
+from aicpu_engine.ops.records import Trait
+from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
@@ -12,6 +15,8 @@ from aicpu_engine.symbolic.elements import holding
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import merge_shapes
 from aicpu_engine.symbolic.values import Shape, Value
+
+family = ge.family(Trait.OPAQUE)
 
 INT64 = DataType.DT_INT64
 _MAX_PARTITIONS = 10_000
@@ -24,10 +29,11 @@ def _row_shape(x: Value, indices: Value) -> Shape:
     return shape[indices.rank :]
 
 
-@ge.rule("DynamicPartition")
-def partitioned(x: Value, partitions: Value, *, num_partitions: int) -> list[Value]:
+@family.rule("DynamicPartition")
+def partitioned(x: Value, partitions: Value, *, num_partitions: int, context: RuleContext) -> list[Value]:
     if not 1 <= num_partitions <= _MAX_PARTITIONS:
         raise CannotRunError(f"expected 1 to {_MAX_PARTITIONS} outputs, found {num_partitions}", "num_partitions")
+    expect_outputs(num_partitions, len(x.dims or ()) - len(partitions.dims or ()) + 1, context.output_count or 0)
     if x.dims is None or partitions.dims is None:
         return [x.of_unknown_rank(found_at_run_time(0, x.elements)) for _ in range(num_partitions)]
     row = _row_shape(x, partitions)
@@ -40,7 +46,7 @@ def partitioned(x: Value, partitions: Value, *, num_partitions: int) -> list[Val
     return [x.shaped(rows if num_partitions == 1 else found_at_run_time(0, rows), *row) for _ in range(num_partitions)]
 
 
-@ge.rule("DynamicStitch ParallelDynamicStitch")
+@family.rule("DynamicStitch ParallelDynamicStitch")
 def stitched(*inputs: Value) -> Value:
     """The output reaches to the largest index, however few rows there are."""
     if not inputs or len(inputs) % 2:
@@ -77,7 +83,7 @@ def _rows_reached(indices: Value) -> Dim:
     return largest + 1
 
 
-@ge.rule("Batch")
+@family.rule("Batch")
 def batched(first: Value, *others: Value, max_batch_size: int, allowed_batch_sizes: list[int]) -> list[Value]:
     """One of the steps that run together gets the rows of them all, and an index with a row for each step."""
     if max_batch_size < 1:

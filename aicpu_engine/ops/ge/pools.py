@@ -3,15 +3,17 @@
 from math import floor, inf
 
 from aicpu_engine.dtypes import DataType
-from aicpu_engine.ops.families.elementwise import same_as_input
 from aicpu_engine.ops.families.windows import window_span
 from aicpu_engine.ops.ge.window_axes import Axes, Ints, Pads, axes_of, slide, slide_all, without_window_in_padding
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.scalars import rounded_to
 from aicpu_engine.symbolic.values import Value, to_shape
+
+family = ge.family(Trait.WINDOW)
 
 _CAFFE_CEIL, _CAFFE_FLOOR = 0, 1
 _BLOCK = 16  # the channels that the AI Core takes at once
@@ -25,7 +27,7 @@ def _pooled(x: Value, axes: Axes, ksize: Ints, strides: Ints, pads: Pads, round_
     return x.shaped(*axes.shape(named))
 
 
-@ge.rule("MaxPool AvgPool")
+@family.rule("MaxPool AvgPool", is_pool=True)
 def pool(
     x: Value, *, ksize: Ints, strides: Ints, padding: str, data_format: str = "NHWC", explicit_paddings: Ints = ()
 ) -> Value:
@@ -33,7 +35,7 @@ def pool(
     return _pooled(x, axes, ksize, strides, axes.pads(padding, None, explicit_paddings))
 
 
-@ge.rule("MaxPoolV2")
+@family.rule("MaxPoolV2", is_pool=True, ge_types="MaxPoolExt2")
 def pool_by_inputs(x: Value, ksize: Value, strides: Value, *, padding: str, data_format: str) -> Value:
     """A window or a stride that is not known gives the most windows if it is 1."""
     axes = axes_of(x, data_format)
@@ -49,14 +51,14 @@ def pool_by_inputs(x: Value, ksize: Value, strides: Value, *, padding: str, data
     return x.shaped(batch, *(dims.found_at_run_time(0, dim) for dim in rest))
 
 
-@ge.rule("MaxPoolWithArgmax", outputs="y argmax")
+@family.rule("MaxPoolWithArgmax", outputs="y argmax", trait=Trait.UNCOMMON)
 def pool_with_argmax(x: Value, *, ksize: Ints, strides: Ints, padding: str, Targmax: DataType) -> list[Value]:
     """The default of `Targmax` is the AI Core's mask. The AICPU kernel gives int64 unless it is asked for int32."""
     y = pool(x, ksize=ksize, strides=strides, padding=padding)
     return [y, y.like(Targmax if Targmax is DataType.DT_INT32 else DataType.DT_INT64)]
 
 
-@ge.rule("MaxPoolV3 AvgPoolV2", shape_type=1)
+@family.rule("MaxPoolV3 AvgPoolV2", shape_type=1, is_pool=True)
 def padded_pool(
     x: Value,
     *,
@@ -75,7 +77,7 @@ def padded_pool(
     return _pooled(x, axes, ksize, strides, listed, ceil_mode and padding_mode != "VALID")
 
 
-@ge.rule("MaxPool3D AvgPool3D AvgPool3DD", shape_type=1)
+@family.rule("MaxPool3D AvgPool3D AvgPool3DD", shape_type=1, is_pool=True)
 def pool_3d(
     x: Value,
     *helpers: Value,
@@ -93,7 +95,7 @@ def pool_3d(
     return _pooled(x, axes, spans, strides, axes.pads(padding, pads), ceil_mode and padding != "VALID")
 
 
-@ge.rule("Pooling", shape_type=1)
+@family.rule("Pooling", shape_type=1, is_pool=True)
 def caffe_pooling(
     x: Value,
     *helpers: Value,
@@ -118,7 +120,7 @@ def caffe_pooling(
     return x.shaped(*axes.shape(counts))
 
 
-@ge.rule("AvgPool1DAvgMatrix")
+@family.rule("AvgPool1DAvgMatrix", trait=Trait.OPAQUE)
 def average_matrix(x: Value, *, ksize: int, strides: int, pads: Ints, ceil_mode: bool) -> Value:
     """One block of factors for each window along W."""
     if len(pads) < 2 or min(pads) < 0:
@@ -130,7 +132,7 @@ def average_matrix(x: Value, *, ksize: int, strides: int, pads: Ints, ceil_mode:
     return x.shaped(*axes.shape({"N": 1, "C": _BLOCK, "H": 1, "W": count}))
 
 
-@ge.rule("AdaptiveAvgPool2d", shape_type=1)
+@family.rule("AdaptiveAvgPool2d", shape_type=1, is_pool=True)
 def adaptive_pool(x: Value, *, output_size: Ints) -> Value:
     if len(output_size) != 2:
         raise CannotRunError(f"expected 2 values, found {len(output_size)}", "output_size")
@@ -139,12 +141,12 @@ def adaptive_pool(x: Value, *, output_size: Ints) -> Value:
     return x.shaped(*shape[:at], *to_shape(output_size, "output_size"), *shape[at + 2 :])
 
 
-@ge.rule("AdaptiveMaxPool2d", outputs="y argmax:int32")
+@family.rule("AdaptiveMaxPool2d", outputs="y argmax:int32", trait=Trait.UNCOMMON)
 def adaptive_max_pool(x: Value, *, output_size: Ints) -> list[Value]:
     return [adaptive_pool(x, output_size=output_size)] * 2
 
 
-@ge.rule("GlobalAveragePool GlobalLpPool", shape_type=1)
+@family.rule("GlobalAveragePool GlobalLpPool", shape_type=1, is_pool=True)
 def global_pool(x: Value) -> Value:
     batch, *middle, last = x.with_rank(3, or_more=True)
     ones = [1] * len(middle)
@@ -161,7 +163,11 @@ def _shrunk(length: Dim, ratio: float) -> Dim:
     return length if ratio == 1 else dims.between(at(max(dims.low(length), 0)), at(dims.high(length)), [length])
 
 
-@ge.rule("FractionalAvgPool FractionalMaxPool", outputs="y row_pooling_sequence:int64 col_pooling_sequence:int64")
+@family.rule(
+    "FractionalAvgPool FractionalMaxPool",
+    outputs="y row_pooling_sequence:int64 col_pooling_sequence:int64",
+    trait=Trait.OPAQUE,
+)
 def fractional_pool(x: Value, *, pooling_ratio: list[float]) -> list[Value]:
     ratios = [rounded_to(ratio, DataType.DT_FLOAT) for ratio in pooling_ratio]
     if len(ratios) != 4 or not all(1 <= ratio < inf for ratio in ratios):
@@ -170,7 +176,7 @@ def fractional_pool(x: Value, *, pooling_ratio: list[float]) -> list[Value]:
     return [x.shaped(*shape), x.shaped(shape[1] + 1), x.shaped(shape[2] + 1)]
 
 
-@ge.rule("FractionalAvgPoolGrad", outputs="y:out_backprop")
+@family.rule("FractionalAvgPoolGrad", outputs="y:out_backprop", trait=Trait.UNCOMMON)
 def fractional_pool_grad(orig_input_tensor_shape: Value, out_backprop: Value, *sequences: Value) -> Value:
     shape = orig_input_tensor_shape.as_shape()
     if len(shape) != 4:
@@ -178,20 +184,25 @@ def fractional_pool_grad(orig_input_tensor_shape: Value, out_backprop: Value, *s
     return out_backprop.shaped(*shape)
 
 
-@ge.rule("MaxPoolGrad MaxPoolGradWithArgmax FractionalMaxPoolGrad Dilation2DBackpropInput")
+@family.rule("MaxPoolGrad MaxPoolGradWithArgmax FractionalMaxPoolGrad Dilation2DBackpropInput", trait=Trait.UNCOMMON)
 def input_grad(x: Value, *others: Value) -> Value:
     return x.shaped(*x.with_rank(4))
 
 
-ge.add("MaxPool3DGrad", same_as_input, shape_type=1)
+@family.rule("MaxPool3DGrad", shape_type=1, trait=Trait.UNCOMMON)
+def max_pool_3d_gradient(orig_x: Value, *others: Value) -> Value:
+    """Its float16 kernel writes float32."""
+    return orig_x.like(DataType.DT_FLOAT if orig_x.dtype is DataType.DT_FLOAT16 else None)
 
 
-@ge.rule("AvgPoolGrad AvgPoolV2Grad AvgPool3DGrad", outputs="out_grad:input_grad", shape_type=1)
+@family.rule(
+    "AvgPoolGrad AvgPoolV2Grad AvgPool3DGrad", outputs="out_grad:input_grad", shape_type=1, trait=Trait.UNCOMMON
+)
 def average_pool_grad(orig_input_shape: Value, input_grad: Value) -> Value:
     return input_grad.shaped(*orig_input_shape.as_shape())
 
 
-@ge.rule("Dilation2D")
+@family.rule("Dilation2D", trait=Trait.UNCOMMON)
 def dilation(
     x: Value,
     filter: Value,
@@ -215,6 +226,9 @@ def dilation(
     return x.shaped(*axes.shape(named | {"C": channels}))
 
 
-@ge.rule("Dilation2DBackpropFilter")
+@family.rule("Dilation2DBackpropFilter", trait=Trait.UNCOMMON)
 def dilation_filter_grad(x: Value, filter: Value, out_backprop: Value) -> Value:
     return x.shaped(*filter.with_rank(3))
+
+
+family.describe("AvgPool3D", twin_inputs=slice(1))

@@ -9,12 +9,15 @@ from typing import Any
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.foreign_dtypes import ElementType
 from aicpu_engine.ops.ge.sparse_inputs import Sparse
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims, scalars
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.values import Value, to_shape
 from aicpu_engine.text import quoted
+
+family = ge.family(Trait.OPAQUE)
 
 _MAX_RANK = 254  # TensorFlow's limit
 _FIRST_DIM_SIZE, _ROW_SPLITS, _VALUE_ROWIDS = "FIRST_DIM_SIZE", "ROW_SPLITS", "VALUE_ROWIDS"
@@ -42,7 +45,7 @@ def _offsets(splits: Value, items: "Dim | None") -> list[int] | None:
     return offsets
 
 
-@ge.rule("RaggedGather")
+@family.rule("RaggedGather")
 def gather(*inputs: Value, OUTPUT_RAGGED_RANK: int) -> list[Value]:
     """Every index may name one row that holds all the values, so the output can be larger than the input."""
     if len(inputs) < 3:
@@ -80,7 +83,7 @@ def _gathered_counts(splits: Sequence[Value], values: Value, indices: Value) -> 
     return counts
 
 
-@ge.rule("RaggedRange", outputs="rt_nested_splits:Tsplits rt_dense_values")
+@family.rule("RaggedRange", outputs="rt_nested_splits:Tsplits rt_dense_values")
 def ranges(starts: Value, limits: Value, deltas: Value, *, Tsplits: DataType) -> list[Value]:
     """A scalar input serves for every row."""
     inputs = (starts, limits, deltas)
@@ -113,7 +116,7 @@ def _range_length(dtype: ElementType, start: Any, limit: Any, delta: Any) -> "Di
     return max(math.ceil(steps), 0) if math.isfinite(steps) else None
 
 
-@ge.rule("RaggedTensorToSparse")
+@family.rule("RaggedTensorToSparse")
 def to_sparse(*inputs: Value) -> list[Value]:
     if len(inputs) < 2:
         raise CannotRunError(f"expected splits and values, found {len(inputs)} inputs")
@@ -126,7 +129,7 @@ def to_sparse(*inputs: Value) -> list[Value]:
     return Sparse(values.dtype, dims.product(values.with_rank(1, or_more=True)), len(splits) + values.rank).outputs()
 
 
-@ge.rule("RaggedTensorToTensor", outputs="result:values")
+@family.rule("RaggedTensorToTensor", outputs="result:values")
 def to_tensor(
     shape: Value, values: Value, default_value: Value, *partitions: Value, row_partition_types: list[str]
 ) -> Value:

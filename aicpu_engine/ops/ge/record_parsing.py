@@ -6,32 +6,35 @@ from typing import Any
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.ge.stored_tensors import listed_dtypes
 from aicpu_engine.ops.ge.string_tensors import found_in_strings
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.values import Shape, Value, to_shape
 from aicpu_engine.text import counted
 
+family = ge.family(Trait.OPAQUE)
+
 INT64 = DataType.DT_INT64
 
 
-@ge.rule("DecodeCSV")
+@family.rule("DecodeCSV")
 def columns(records: Value, first_default: Value, *other_defaults: Value) -> list[Value]:
     return [records.like(default.dtype) for default in (first_default, *other_defaults)]
 
 
-@ge.rule("DecodeRaw", outputs="output:out_type")
+@family.rule("DecodeRaw", outputs="output:out_type")
 def raw_numbers(strings: Value, *, out_type: DataType) -> Value:
     return strings.shaped(*strings.shape, found_in_strings("values"))
 
 
-@ge.rule("ParseTensor")
+@family.rule("ParseTensor")
 def parsed_tensor(serialized: Value, *, out_type: DataType) -> Value:
     serialized.with_rank(0)
     return Value(out_type, None, None, dims.unbounded("reads its output's shape from the string"))
 
 
-@ge.rule("ParseExample")
+@family.rule("ParseExample")
 def examples(
     serialized: Value, *others: Value, sparse_types: list[Any], Tdense: list[Any], dense_shapes: list[list[int]]
 ) -> list[Value]:
@@ -43,7 +46,7 @@ def examples(
     ]
 
 
-@ge.rule("ParseSingleExample")
+@family.rule("ParseSingleExample")
 def example(
     serialized: Value, *defaults: Value, sparse_types: list[Any], Tdense: list[Any], dense_shapes: list[list[int]]
 ) -> list[Value]:
@@ -55,7 +58,7 @@ def example(
     ]
 
 
-@ge.rule("ParseSingleSequenceExample")
+@family.rule("ParseSingleSequenceExample")
 def sequence_example(
     serialized: Value,
     *others: Value,

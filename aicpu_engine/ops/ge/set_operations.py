@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from aicpu_engine.ops.ge.sparse_inputs import Sparse, common_rank, sparse
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time
@@ -10,6 +11,8 @@ from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import merge_shapes
 from aicpu_engine.symbolic.values import Value
 from aicpu_engine.text import quoted
+
+family = ge.family(Trait.OPAQUE)
 
 _MOST_MEMBERS: dict[str, Callable[[Dim, Dim], Dim]] = {
     "a-b": lambda a, b: a,
@@ -37,19 +40,19 @@ def _combined(a: Sparse, b: Sparse, operation: str) -> list[Value]:
     return Sparse(a.dtype, 0, common_rank(a.rank, b)).with_at_most(most(a.entries, b.entries)).outputs()
 
 
-@ge.rule("DenseToDenseSetOperation")
+@family.rule("DenseToDenseSetOperation")
 def dense_with_dense(x1: Value, x2: Value, *, set_operation: str) -> list[Value]:
     if x1.dims and x2.dims:
         merge_shapes((*x1.dims[:-1], x2.dims[-1]), x2.dims, x2)
     return _combined(_dense_sets(x1), _dense_sets(x2), set_operation)
 
 
-@ge.rule("DenseToSparseSetOperation")
+@family.rule("DenseToSparseSetOperation")
 def dense_with_sparse(x1: Value, indices: Value, values: Value, shape: Value, *, set_operation: str) -> list[Value]:
     return _combined(_dense_sets(x1), sparse(indices, values, shape), set_operation)
 
 
-@ge.rule("SparseToSparseSetOperation")
+@family.rule("SparseToSparseSetOperation")
 def sparse_with_sparse(
     indices1: Value,
     values1: Value,
@@ -63,7 +66,7 @@ def sparse_with_sparse(
     return _combined(sparse(indices1, values1, shape1), sparse(indices2, values2, shape2), set_operation)
 
 
-@ge.rule("SetSize", outputs="size:int32")
+@family.rule("SetSize", outputs="size:int32")
 def set_size(indices: Value, values: Value, shape: Value) -> Value:
     x = sparse(indices, values, shape)
     _check_rank(x)

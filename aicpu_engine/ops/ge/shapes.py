@@ -3,6 +3,7 @@
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families import reshaping
 from aicpu_engine.ops.ge.array_parameters import Ints, check_list, has_known_length, items_of
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.elements import holding
@@ -10,30 +11,32 @@ from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import merge_shapes
 from aicpu_engine.symbolic.values import Value, checked_axis
 
+family = ge.family(Trait.PLAIN)
+
 INT32 = DataType.DT_INT32
 
 
-@ge.rule("Shape")
+@family.rule("Shape", trait=Trait.SHAPE)
 def shape_of(x: Value, *, dtype: DataType = INT32) -> Value:
     return reshaping.shape_of(x, dtype)
 
 
-@ge.rule("ShapeN", outputs="y*", shape_type=1)
+@family.rule("ShapeN", outputs="y*", shape_type=1, trait=Trait.SHAPE)
 def shapes_of(*x: Value, dtype: DataType = INT32) -> list[Value]:
     return [reshaping.shape_of(value, dtype) for value in x]
 
 
-@ge.rule("Size")
+@family.rule("Size", trait=Trait.SHAPE)
 def size_of(x: Value, *, dtype: DataType = INT32) -> Value:
     return reshaping.size_of(x, dtype)
 
 
-@ge.rule("Rank", shape_type=1)
+@family.rule("Rank", shape_type=1, trait=Trait.SHAPE)
 def rank_of(x: Value) -> Value:
     return holding(Value(INT32, ()), reshaping.shape_of(x, INT32).dims)
 
 
-@ge.rule("EnsureShape")
+@family.rule("EnsureShape", trait=Trait.NO_OP)
 def ensure_shape(x: Value, *, shape: Ints) -> Value:
     """A dim of -1 takes any length, and the shape [-2] any rank."""
     if list(shape) == [-2]:
@@ -45,7 +48,7 @@ def ensure_shape(x: Value, *, shape: Ints) -> Value:
     return reshaping.regrouped(x, merge_shapes(given, wanted, x))
 
 
-@ge.rule("Reshape", shape_type=1)
+@family.rule("Reshape", shape_type=1, trait=Trait.VIEW)
 def reshape(
     x: Value,
     shape_: Value | None = None,
@@ -76,12 +79,12 @@ def reshape(
         raise CannotRunError(error.reason, shape_ if is_from_input else "shape") from None
 
 
-@ge.rule("Flatten", shape_type=1)
+@family.rule("Flatten", shape_type=1, trait=Trait.VIEW)
 def flatten(x: Value, *, axis: int = 1) -> Value:
     return reshaping.flatten(x, axis)
 
 
-@ge.rule("FlattenV2", shape_type=1)
+@family.rule("FlattenV2", shape_type=1, trait=Trait.VIEW)
 def flatten_between(x: Value, *, axis: int = 1, end_axis: int = -1) -> Value:
     if x.dims is None:
         return x.like()
@@ -92,39 +95,39 @@ def flatten_between(x: Value, *, axis: int = 1, end_axis: int = -1) -> Value:
     return reshaping.regrouped(x, (*shape[:first], dims.product(shape[first : last + 1]), *shape[last + 1 :]))
 
 
-@ge.rule("Squeeze SqueezeV2", shape_type=1)
+@family.rule("Squeeze SqueezeV2", shape_type=1, trait=Trait.VIEW)
 def squeeze(x: Value, *, axis: Ints = ()) -> Value:
     return reshaping.squeeze(x, axis, "axis")
 
 
-@ge.rule("SqueezeV3", shape_type=1)
+@family.rule("SqueezeV3", shape_type=1, trait=Trait.VIEW)
 def squeeze_by_input(x: Value, axes: Value | None = None) -> Value:
     if axes and not has_known_length(axes):
         return x.of_unknown_rank(x.elements)
     return reshaping.squeeze(x, items_of(axes) if axes else (), axes)
 
 
-@ge.rule("Unsqueeze", shape_type=1)
+@family.rule("Unsqueeze", shape_type=1, trait=Trait.VIEW)
 def unsqueeze(x: Value, *, axes: Ints = ()) -> Value:
     return reshaping.unsqueeze(x, axes, "axes")
 
 
-@ge.rule("UnsqueezeV2", shape_type=1)
+@family.rule("UnsqueezeV2", shape_type=1, trait=Trait.VIEW)
 def unsqueeze_v2(x: Value, *, axis: Ints = ()) -> Value:
     return reshaping.unsqueeze(x, axis, "axis")
 
 
-@ge.rule("UnsqueezeV3", shape_type=1)
+@family.rule("UnsqueezeV3", shape_type=1, trait=Trait.VIEW)
 def unsqueeze_by_input(x: Value, axes: Value) -> Value:
     return reshaping.unsqueeze(x, items_of(axes), axes) if has_known_length(axes) else x.of_unknown_rank(x.elements)
 
 
-@ge.rule("ExpandDims", shape_type=1)
+@family.rule("ExpandDims", shape_type=1, trait=Trait.VIEW)
 def expand_dims(x: Value, axis: Value) -> Value:
     return reshaping.unsqueeze(x, items_of(axis, 1), axis)
 
 
-@ge.rule("Transpose")
+@family.rule("Transpose", twin_inputs=slice(1))
 def transpose(x: Value, perm: Value) -> Value:
     if x.dims is None and not has_known_length(perm):
         return x.like()
@@ -132,7 +135,7 @@ def transpose(x: Value, perm: Value) -> Value:
     return reshaping.transpose(x.replace(dims=x.with_rank(len(order))), order, perm)
 
 
-@ge.rule("Permute", shape_type=1)
+@family.rule("Permute", shape_type=1, ge_types="TransposeD")
 def permute(x: Value, *, order: Ints = (0,)) -> Value:
     """As in Caffe, the axes that the order leaves out follow it."""
     if x.dims is None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from aicpu_engine.ops.families import indexing
 from aicpu_engine.ops.ge.array_parameters import check_list, has_known_length, items_of, shape_in, up_to
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time
@@ -12,6 +13,8 @@ from aicpu_engine.symbolic.elements import computed
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import is_static
 from aicpu_engine.symbolic.values import Value, checked_axis
+
+family = ge.family(Trait.ALONG_AXES)
 
 _OPEN: Any = "open"  # an end of a slice that is left out, where None is one that is not known
 Bounds = tuple[Any, Any, Any]  # a begin, an end and a stride
@@ -28,7 +31,7 @@ class Masks(NamedTuple):
     shrink_axis: int
 
 
-@ge.rule("Slice")
+@family.rule("Slice", twin_inputs=slice(1))
 def box(x: Value, offsets: Value, size: Value) -> Value:
     if x.dims is None and not has_known_length(size):
         return x.like()
@@ -51,7 +54,7 @@ def box(x: Value, offsets: Value, size: Value) -> Value:
     return computed(output, lambda array: array[index], x)
 
 
-@ge.rule("StridedSlice")
+@family.rule("StridedSlice", twin_inputs=slice(1))
 def strided_slice(
     x: Value,
     begin: Value,
@@ -68,7 +71,7 @@ def strided_slice(
     return strided(x, begin, end, strides, masks)
 
 
-@ge.rule("StridedSliceV2 StridedSliceV3", shape_type=2)
+@family.rule("StridedSliceV2 StridedSliceV3", shape_type=2, twin_inputs=slice(1), twin="StridedSliceD")
 def strided_slice_of_axes(
     x: Value,
     begin: Value,
@@ -95,7 +98,7 @@ def strided_slice_of_axes(
     return _sliced(x, [by_axis.get(axis, _WHOLE) for axis in range(x.rank)], masks, begin, strides)
 
 
-@ge.rule("StridedSliceGrad", outputs="output:dy")
+@family.rule("StridedSliceGrad", outputs="output:dy", trait=Trait.UNCOMMON)
 def strided_slice_gradient(shape: Value, begin: Value, end: Value, strides: Value, dy: Value) -> Value:
     return dy.shaped(*shape_in(shape))
 

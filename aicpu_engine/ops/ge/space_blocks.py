@@ -7,12 +7,15 @@ from aicpu_engine.ops.families import windows
 from aicpu_engine.ops.families.reshaping import divided
 from aicpu_engine.ops.ge.array_parameters import Ints, check_list, has_known_length, items_of
 from aicpu_engine.ops.ge.padding import amounts_of, cropped
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import is_static
 from aicpu_engine.symbolic.values import Value
+
+family = ge.family(Trait.PLAIN)
 
 # For each format: its rank, the axis of the channels, and that of the height, which the width follows.
 _FORMATS = {"NHWC": (4, 3, 1), "NCHW": (4, 1, 2), "NCHW_VECT_C": (5, 1, 2)}
@@ -33,7 +36,7 @@ def _axes(x: Value, data_format: str, block_size: int) -> tuple[list[Dim], int, 
     return list(x.with_rank(rank)), channels, height
 
 
-@ge.rule("SpaceToDepth")
+@family.rule("SpaceToDepth")
 def space_to_depth(x: Value, *, block_size: int, data_format: str = "NHWC") -> Value:
     shape, channels, height = _axes(x, data_format, block_size)
     shape[channels] *= block_size**2
@@ -42,7 +45,7 @@ def space_to_depth(x: Value, *, block_size: int, data_format: str = "NHWC") -> V
     return Value(x.dtype, tuple(shape), None, x.max_elements)
 
 
-@ge.rule("DepthToSpace")
+@family.rule("DepthToSpace")
 def depth_to_space(x: Value, *, block_size: int, data_format: str = "NHWC") -> Value:
     shape, channels, height = _axes(x, data_format, block_size)
     shape[channels] = divided(shape[channels], block_size**2, "the number of channels", x)
@@ -84,31 +87,31 @@ def _to_space(x: Value, shape: list[Dim], first: int, blocks: list[Any], crops: 
     return Value(x.dtype, (found_at_run_time(0, batch), *shape[1:]), None, x.elements)
 
 
-@ge.rule("SpaceToBatchND")
+@family.rule("SpaceToBatchND", twin_inputs=slice(1))
 def space_to_batch_nd(x: Value, block_shape: Value, paddings: Value) -> Value:
     return _to_batch(x, list(x.shape), 1, _blocks_of(x, block_shape), paddings)
 
 
-@ge.rule("BatchToSpaceND")
+@family.rule("BatchToSpaceND", twin_inputs=slice(1))
 def batch_to_space_nd(x: Value, block_shape: Value, crops: Value) -> Value:
     if x.dims is None or not has_known_length(block_shape):
         return x.of_unknown_rank(x.elements)
     return _to_space(x, list(x.shape), 1, _blocks_of(x, block_shape), crops)
 
 
-@ge.rule("SpaceToBatch")
+@family.rule("SpaceToBatch", twin_inputs=slice(1))
 def space_to_batch(x: Value, paddings: Value, *, block_size: int) -> Value:
     shape, _, height = _axes(x, "NCHW" if x.layout == "NCHW" else "NHWC", block_size)
     return _to_batch(x, shape, height, [block_size] * 2, paddings)
 
 
-@ge.rule("BatchToSpace")
+@family.rule("BatchToSpace", twin_inputs=slice(1))
 def batch_to_space(x: Value, crops: Value, *, block_size: int) -> Value:
     shape, _, height = _axes(x, "NCHW" if x.layout == "NCHW" else "NHWC", block_size)
     return _to_space(x, shape, height, [block_size] * 2, crops)
 
 
-@ge.rule("ExtractImagePatches")
+@family.rule("ExtractImagePatches", trait=Trait.UNCOMMON)
 def image_patches(x: Value, *, ksizes: Ints, strides: Ints, rates: Ints, padding: str) -> Value:
     shape = list(x.with_rank(4))
     _, channels, height = _FORMATS["NCHW" if x.layout == "NCHW" else "NHWC"]

@@ -6,15 +6,20 @@ The bounds hold for a valid sparse tensor, whose indices are distinct and lie in
 from collections.abc import Sequence
 from typing import Any
 
+from aicpu_engine.allowance import expect_outputs
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.reductions import reduce_axes
 from aicpu_engine.ops.ge.sparse_inputs import INT64, Sparse, common_rank, first_length, sparse
+from aicpu_engine.ops.records import Trait
+from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import is_static, merge_shapes, with_dim
 from aicpu_engine.symbolic.values import Shape, Value, checked_axis, to_shape
+
+family = ge.family(Trait.OPAQUE)
 
 _MAX_SPLITS = 10_000
 
@@ -31,17 +36,17 @@ def _list_of(parameter: Value, length: Dim) -> Sequence[Any] | None:
     return parameter.integers() if parameter.is_constant else None
 
 
-@ge.rule("SparseDenseCwiseAdd SparseDenseCwiseDiv SparseDenseCwiseMul SparseSoftmax")
+@family.rule("SparseDenseCwiseAdd SparseDenseCwiseDiv SparseDenseCwiseMul SparseSoftmax")
 def same_entries(indices: Value, values: Value, shape: Value, dense: Value | None = None) -> Value:
     return values.shaped(sparse(indices, values, shape).entries)
 
 
-@ge.rule("SparseReorder")
+@family.rule("SparseReorder")
 def reorder(indices: Value, values: Value, shape: Value) -> list[Value]:
     return sparse(indices, values, shape).outputs()[:2]
 
 
-@ge.rule("SparseAdd")
+@family.rule("SparseAdd")
 def add(
     indices1: Value, values1: Value, shape1: Value, indices2: Value, values2: Value, shape2: Value, *thresh: Value
 ) -> list[Value]:
@@ -49,24 +54,24 @@ def add(
     return first._replace(rank=common_rank(first.rank, second)).with_at_most(first.entries + second.entries).outputs()
 
 
-@ge.rule("SparseSparseMaximum SparseSparseMinimum")
+@family.rule("SparseSparseMaximum SparseSparseMinimum")
 def extremum(
     indices1: Value, values1: Value, shape1: Value, indices2: Value, values2: Value, shape2: Value
 ) -> list[Value]:
     return add(indices1, values1, shape1, indices2, values2, shape2)[:2]
 
 
-@ge.rule("SparseAddGrad")
+@family.rule("SparseAddGrad")
 def add_grad(grad: Value, indices1: Value, indices2: Value, sum_indices: Value) -> list[Value]:
     return [grad.shaped(indices.with_rank(2)[0]) for indices in (indices1, indices2)]
 
 
-@ge.rule("SparseSliceGrad")
+@family.rule("SparseSliceGrad")
 def slice_grad(grad: Value, indices: Value, start: Value, new_indices: Value) -> Value:
     return grad.shaped(indices.with_rank(2)[0])
 
 
-@ge.rule("SparseConcat")
+@family.rule("SparseConcat")
 def concat(*inputs: Value, concat_dim: int) -> list[Value]:
     if not inputs or len(inputs) % 3:
         raise CannotRunError(f"expected indices, values and a shape for each tensor, found {len(inputs)} inputs")
@@ -83,7 +88,7 @@ def concat(*inputs: Value, concat_dim: int) -> list[Value]:
     return Sparse(parts[0].dtype, dims.total(part.entries for part in parts), rank, lengths).outputs()
 
 
-@ge.rule("SparseCross")
+@family.rule("SparseCross")
 def cross(*inputs: Value, N: int, out_type: DataType) -> list[Value]:
     """A row gives the product of its columns' counts, so the most comes when every sparse entry is in one row."""
     if not inputs or not 0 <= 3 * N <= len(inputs):
@@ -100,7 +105,7 @@ def cross(*inputs: Value, N: int, out_type: DataType) -> list[Value]:
     return Sparse(out_type, rows * widths, 2).outputs()
 
 
-@ge.rule("SparseFillEmptyRows")
+@family.rule("SparseFillEmptyRows")
 def fill_empty_rows(indices: Value, values: Value, dense_shape: Value, default_value: Value) -> list[Value]:
     """The most is added when every entry is in one row."""
     x = sparse(indices, values, dense_shape)
@@ -109,7 +114,7 @@ def fill_empty_rows(indices: Value, values: Value, dense_shape: Value, default_v
     return [*filled.outputs()[:2], Value(DataType.DT_BOOL, (rows,)), Value(INT64, (x.entries,))]
 
 
-@ge.rule("SparseFillEmptyRowsGrad")
+@family.rule("SparseFillEmptyRowsGrad")
 def fill_empty_rows_grad(reverse_index_map: Value, grad_values: Value) -> list[Value]:
     return [grad_values.shaped(*reverse_index_map.with_rank(1)), grad_values.shaped()]
 
@@ -121,13 +126,13 @@ def _axes(axes: Value) -> Sequence[Any]:
     return [None] if is_static(axes.dims) and axes.elements == 1 else [] if axes.elements == 0 else [None, None]
 
 
-@ge.rule("SparseReduceMax SparseReduceSum", outputs="y:values")
+@family.rule("SparseReduceMax SparseReduceSum", outputs="y:values")
 def reduce_to_dense(indices: Value, values: Value, shape: Value, axes: Value, *, keep_dims: bool) -> Value:
     dense = sparse(indices, values, shape).dense()
     return dense if dense.dims is None else reduce_axes(dense, _axes(axes), keep_dims, culprit=axes)
 
 
-@ge.rule("SparseReduceMaxSparse SparseReduceSumSparse")
+@family.rule("SparseReduceMaxSparse SparseReduceSumSparse")
 def reduce_to_sparse(indices: Value, values: Value, shape: Value, axes: Value, *, keep_dims: bool) -> list[Value]:
     x = sparse(indices, values, shape)
     dense, gone = x.dense(), _axes(axes)
@@ -147,7 +152,7 @@ def _within(x: Sparse, shape: Shape) -> Sparse:
     return Sparse(x.dtype, 0, len(shape), lengths).with_at_most(dims.minimum(x.entries, places))
 
 
-@ge.rule("SparseReshape")
+@family.rule("SparseReshape")
 def reshape(indices: Value, shape: Value, new_shape: Value) -> list[Value]:
     entries, rank = indices.with_rank(2)
     old = _list_of(shape, rank)
@@ -162,7 +167,7 @@ def reshape(indices: Value, shape: Value, new_shape: Value) -> list[Value]:
     return Sparse(INT64, entries, new_rank, lengths).outputs()[::2]
 
 
-@ge.rule("SparseSlice")
+@family.rule("SparseSlice")
 def slice_(indices: Value, values: Value, shape: Value, start: Value, size: Value) -> list[Value]:
     x = sparse(indices, values, shape)
     starts, sizes = _list_of(start, x.rank), _list_of(size, x.rank)
@@ -175,11 +180,14 @@ def slice_(indices: Value, values: Value, shape: Value, start: Value, size: Valu
     return _within(x, tuple(map(dims.minimum, window, rests))).outputs()
 
 
-@ge.rule("SparseSplit")
-def split(split_dim: Value, indices: Value, values: Value, shape: Value, *, num_split: int) -> list[Value]:
+@family.rule("SparseSplit")
+def split(
+    split_dim: Value, indices: Value, values: Value, shape: Value, *, num_split: int, context: RuleContext
+) -> list[Value]:
     """Where the length does not divide, the first parts are longer by one."""
     if not 1 <= num_split <= _MAX_SPLITS:
         raise CannotRunError(f"expected 1 to {_MAX_SPLITS} parts, found {num_split}", "num_split")
+    expect_outputs(3 * num_split, listed=context.output_count or 0)
     x, axis = sparse(indices, values, shape), split_dim.as_dim()
     if isinstance(axis, int) and isinstance(x.rank, int):
         axis = checked_axis(axis, x.rank, split_dim)
@@ -197,7 +205,7 @@ def split(split_dim: Value, indices: Value, values: Value, shape: Value, *, num_
     return [value for port in zip(*outputs, strict=True) for value in port]
 
 
-@ge.rule("SparseTensorDenseAdd")
+@family.rule("SparseTensorDenseAdd")
 def add_to_dense(indices: Value, values: Value, shape: Value, dense: Value) -> Value:
     x = sparse(indices, values, shape)
     if dense.dims is not None:
@@ -206,7 +214,7 @@ def add_to_dense(indices: Value, values: Value, shape: Value, dense: Value) -> V
     return dense.like()
 
 
-@ge.rule("SparseTensorDenseMatMul")
+@family.rule("SparseTensorDenseMatMul")
 def matmul(indices: Value, values: Value, shape: Value, dense: Value, *, adjoint_a: bool, adjoint_b: bool) -> Value:
     x = sparse(indices, values, shape)
     dims.merge(x.rank, 2, "the rank of the sparse tensor and that of a matrix", shape)
@@ -216,7 +224,7 @@ def matmul(indices: Value, values: Value, shape: Value, dense: Value, *, adjoint
     return values.shaped(rows, columns)
 
 
-@ge.rule("SparseToDense", outputs="y:values")
+@family.rule("SparseToDense", outputs="y:values")
 def to_dense(indices: Value, output_shape: Value, values: Value, default_value: Value) -> Value:
     """Indices of rank 0 or 1 point into a list, and one value may serve for all."""
     (rank,) = output_shape.with_rank(1)

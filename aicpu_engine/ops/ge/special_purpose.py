@@ -1,12 +1,15 @@
 """GE's AICPU ops that serve one model or one solver each."""
 
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic.dims import found_at_run_time
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
 from aicpu_engine.symbolic.values import Value
 
+family = ge.family(Trait.OPAQUE)
 
-@ge.rule("SdcaOptimizerV2", outputs="out_example_state_data out_delta_sparse_weights* out_delta_dense_weights*")
+
+@family.rule("SdcaOptimizerV2", outputs="out_example_state_data out_delta_sparse_weights* out_delta_dense_weights*")
 def dual_ascent(
     *inputs: Value, num_sparse_features: int, num_sparse_features_with_values: int, num_dense_features: int
 ) -> list[Value]:
@@ -26,13 +29,13 @@ def dual_ascent(
     return [inputs[-1].shaped(*inputs[-1].with_rank(2)), *(value.like() for value in weights)]
 
 
-@ge.rule("RotatedNMS", outputs="selected_detections keep_indices:labels")
+@family.rule("RotatedNMS", outputs="selected_detections keep_indices:labels")
 def rotated_suppression(boxes: Value, scores: Value, labels: Value) -> list[Value]:
     kept = found_at_run_time(0, boxes.with_rank(2)[0])
     return [boxes.shaped(kept, 5), boxes.shaped(kept)]
 
 
-@ge.rule("AdaptiveAvgPool2dAssistMatrix", outputs="left_matrix:float32 right_matrix:float32 weight_matrix:float32")
-@ge.rule("ProdEnvMatACalcRij", outputs="rij nlist:int32 distance rij_x rij_y rij_z")
+@family.rule("AdaptiveAvgPool2dAssistMatrix", outputs="left_matrix:float32 right_matrix:float32 weight_matrix:float32")
+@family.rule("ProdEnvMatACalcRij", outputs="rij nlist:int32 distance rij_x rij_y rij_z")
 def unpublished(first: Value, *others: Value) -> Value:
     raise ShapeUnknownError("takes its shapes from the values of an input, by a rule that is not known")

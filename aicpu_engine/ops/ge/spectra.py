@@ -4,12 +4,15 @@ from aicpu_engine.dtypes import DataType
 from aicpu_engine.foreign_dtypes import ElementType
 from aicpu_engine.ops.families.windows import window_count
 from aicpu_engine.ops.ge.image_layouts import checked_size, size_input
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.shape_rules import unknown_count
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.values import Value
+
+family = ge.family(Trait.UNCOMMON)
 
 _COMPLEX = (DataType.DT_COMPLEX64, DataType.DT_COMPLEX128)
 
@@ -25,35 +28,35 @@ def _of_unknown_rank(x: Value, dtype: ElementType) -> Value:
     return Value(dtype, None, None, unknown_count([x], "has an input of unknown rank"))
 
 
-@ge.rule("FFT IFFT")
+@family.rule("FFT IFFT")
 def transform(x: Value) -> Value:
     return x.like() if x.dims is None else x.shaped(*x.with_rank(1, or_more=True))
 
 
-@ge.rule("FFT2D IFFT2D")
+@family.rule("FFT2D IFFT2D")
 def transform_2d(x: Value) -> Value:
     return x.like() if x.dims is None else x.shaped(*x.with_rank(2, or_more=True))
 
 
-@ge.rule("RFFT")
+@family.rule("RFFT")
 def real_transform(x: Value, fft_length: Value) -> Value:
     (length,) = size_input(fft_length, 1, least=0)
     return _with_last_dim(x, length, _bins(length), _precision(x)[1])
 
 
-@ge.rule("IRFFT")
+@family.rule("IRFFT")
 def inverse_real_transform(x: Value, fft_length: Value) -> Value:
     (length,) = size_input(fft_length, 1, least=0)
     return _with_last_dim(x, dims.floor_div(length, 2) + 1, length, _precision(x)[0])
 
 
-@ge.rule("RFFT2D", shape_type=2)
+@family.rule("RFFT2D", shape_type=2)
 def real_transform_2d(x: Value, fft_length: Value) -> Value:
     rows, length = size_input(fft_length, least=0)
     return _with_last_dims(x, rows, _bins(length), _precision(x)[1])
 
 
-@ge.rule("IRFFT2D", shape_type=2)
+@family.rule("IRFFT2D", shape_type=2)
 def inverse_real_transform_2d(x: Value, fft_length: Value) -> Value:
     rows, length = size_input(fft_length, least=0)
     return _with_last_dims(x, rows, length, _precision(x)[0])
@@ -79,7 +82,7 @@ def _with_last_dim(x: Value, needed: Dim, length: Dim, dtype: ElementType) -> Va
     return Value(dtype, (*batch, length))
 
 
-@ge.rule("STFT")
+@family.rule("STFT")
 def short_time_transform(
     x: Value,
     window: Value | None = None,
@@ -104,7 +107,7 @@ def short_time_transform(
     return Value(dtype, (*batch, bins, window_count(length, n_fft, hop), *(() if return_complex else (2,))))
 
 
-@ge.rule("AudioSpectrogram", outputs="spectrogram:float32")
+@family.rule("AudioSpectrogram", outputs="spectrogram:float32")
 def audio_spectrogram(x: Value, *, window_size: int, stride: int) -> Value:
     """The transform's length is the window's, rounded up to a power of two."""
     samples, channels = x.with_rank(2)
@@ -114,7 +117,7 @@ def audio_spectrogram(x: Value, *, window_size: int, stride: int) -> Value:
     return x.shaped(channels, frames, (1 << (window_size - 1).bit_length()) // 2 + 1)
 
 
-@ge.rule("Mfcc", outputs="y:float32")
+@family.rule("Mfcc", outputs="y:float32")
 def mfcc(spectrogram: Value, sample_rate: Value, *, dct_coefficient_count: int = 13) -> Value:
     channels, frames, _ = spectrogram.with_rank(3)
     return spectrogram.shaped(channels, frames, *checked_size([dct_coefficient_count], 1, "dct_coefficient_count"))

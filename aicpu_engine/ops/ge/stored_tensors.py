@@ -5,6 +5,7 @@ from typing import Any
 
 from aicpu_engine.dtypes import DataType, find_dtype
 from aicpu_engine.ops.families.elementwise import same_as_input, unchanged
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
@@ -12,6 +13,8 @@ from aicpu_engine.symbolic.dims import found_at_run_time
 from aicpu_engine.symbolic.errors import CannotRunError, ShapeUnknownError
 from aicpu_engine.symbolic.values import Value, to_shape
 from aicpu_engine.text import quoted
+
+family = ge.family(Trait.OPAQUE)
 
 INT32, INT64 = DataType.DT_INT32, DataType.DT_INT64
 
@@ -35,7 +38,7 @@ def _all_stored(names: Sequence[Any], attr: str) -> list[Value]:
     return [_stored(dtype) for dtype in listed_dtypes(names, attr)]
 
 
-@ge.rule(
+@family.rule(
     "AccumulatorApplyGradient AccumulatorSetGlobalStep Assert AssignAddVariableOp AssignSubVariableOp AssignVariableOp "
     "BarrierClose BarrierInsertMany DeinitEmbeddingHashmapV2 DeleteSeedGenerator EmbeddingFeatureMappingInsert "
     "InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2 LookupTableInsert LookupTableInsertV2 "
@@ -58,64 +61,64 @@ def handle_pair(*inputs: Value) -> Value:
     return Value(DataType.DT_UNDEFINED, (2,))
 
 
-ge.add(
+family.add(
     "DummySeedGenerator FIFOQueue FIFOQueueV2 HashTable HashTableV2 MutableDenseHashTable MutableDenseHashTableV2 "
     "MutableHashTable MutableHashTableV2 MutableHashTableOfTensors MutableHashTableOfTensorsV2 PaddingFIFOQueue "
     "PaddingFIFOQueueV2 PriorityQueue PriorityQueueV2 RandomShuffleQueue RandomShuffleQueueV2",
     scalar,
     outputs="handle:resource",
 )
-ge.add("IteratorV2 VarHandleOp", scalar, outputs="y:resource")
-ge.add("LruCache", scalar, outputs="cache:resource")
-ge.add("EmptyTensorMap", scalar, outputs="handle:variant")
-ge.add("TensorMapErase TensorMapInsert", scalar, outputs="output_handle:variant")
-ge.add("OptionalFromValue OptionalNone", scalar, outputs="optional:variant")
-ge.add(
+family.add("IteratorV2 VarHandleOp", scalar, outputs="y:resource")
+family.add("LruCache", scalar, outputs="cache:resource")
+family.add("EmptyTensorMap", scalar, outputs="handle:variant")
+family.add("TensorMapErase TensorMapInsert", scalar, outputs="output_handle:variant")
+family.add("OptionalFromValue OptionalNone", scalar, outputs="optional:variant")
+family.add(
     "BarrierIncompleteSize BarrierReadySize MapIncompleteSize MapSize OrderedMapIncompleteSize OrderedMapSize "
     "QueueSize QueueSizeV2 StageSize TensorMapSize",
     scalar,
     outputs="size:int32",
 )
-ge.add("LookupTableSize LookupTableSizeV2", scalar, outputs="size:int64")
-ge.add("AccumulatorNumAccumulated", scalar, outputs="y:int32")
-ge.add("ResourceAccumulatorNumAccumulated", scalar, outputs="num_accumulated:int32")
-ge.add("StatelessRandomGetAlg", scalar, outputs="alg:int32")
-ge.add("QueueIsClosed QueueIsClosedV2", scalar, outputs="is_closed:bool")
-ge.add("OptionalHasValue", scalar, outputs="has_value:bool")
-ge.add("TensorMapHasKey", scalar, outputs="has_key:bool")
-ge.add("ToBool", scalar, outputs="output:bool")
-ge.add("StringFormat", scalar, outputs="y:string")
-ge.add("Timestamp", scalar, outputs="y:double")
-ge.add("Barrier ConditionalAccumulator SparseConditionalAccumulator", handle_pair, outputs="handle:string_ref")
-ge.add("FakeQueue", handle_pair, outputs="handle:string")
-ge.add("ResourceConditionalAccumulator", handle_pair, outputs="handle:resource")
-ge.add("AssignExt CacheUpdate SliceWrite", same_as_input)
-ge.add("IdentityExt PrintV3", unchanged)
-ge.add("EmbeddingFeatureMapping", same_as_input, outputs="offset_id:int32")
+family.add("LookupTableSize LookupTableSizeV2", scalar, outputs="size:int64")
+family.add("AccumulatorNumAccumulated", scalar, outputs="y:int32")
+family.add("ResourceAccumulatorNumAccumulated", scalar, outputs="num_accumulated:int32")
+family.add("StatelessRandomGetAlg", scalar, outputs="alg:int32")
+family.add("QueueIsClosed QueueIsClosedV2", scalar, outputs="is_closed:bool")
+family.add("OptionalHasValue", scalar, outputs="has_value:bool")
+family.add("TensorMapHasKey", scalar, outputs="has_key:bool")
+family.add("ToBool", scalar, outputs="output:bool")
+family.add("StringFormat", scalar, outputs="y:string")
+family.add("Timestamp", scalar, outputs="y:double")
+family.add("Barrier ConditionalAccumulator SparseConditionalAccumulator", handle_pair, outputs="handle:string_ref")
+family.add("FakeQueue", handle_pair, outputs="handle:string")
+family.add("ResourceConditionalAccumulator", handle_pair, outputs="handle:resource")
+family.add("AssignExt CacheUpdate SliceWrite", same_as_input)
+family.add("IdentityExt PrintV3", unchanged)
+family.add("EmbeddingFeatureMapping", same_as_input, outputs="offset_id:int32")
 
 
-@ge.rule("AnonymousSeedGenerator", outputs="handle:resource deleter:variant")
+@family.rule("AnonymousSeedGenerator", outputs="handle:resource deleter:variant")
 def seed_generator(seed: Value, seed2: Value, reshuffle: Value) -> list[Value]:
     return [scalar()] * 2
 
 
-@ge.rule("QueueDequeue QueueDequeueV2 QueueDequeueMany QueueDequeueUpTo")
-@ge.rule("QueueDequeueManyV2 QueueDequeueUpToV2", outputs="components*")
+@family.rule("QueueDequeue QueueDequeueV2 QueueDequeueMany QueueDequeueUpTo")
+@family.rule("QueueDequeueManyV2 QueueDequeueUpToV2", outputs="components*")
 def dequeued(handle: Value, n: Value | None = None, *, component_types: list[Any]) -> list[Value]:
     return _all_stored(component_types, "component_types")
 
 
-@ge.rule("MapPeek MapUnstage OrderedMapPeek OrderedMapUnstage StagePeek Unstage")
+@family.rule("MapPeek MapUnstage OrderedMapPeek OrderedMapUnstage StagePeek Unstage")
 def unstaged(*inputs: Value, dtypes: list[Any]) -> list[Value]:
     return _all_stored(dtypes, "dtypes")
 
 
-@ge.rule("MapUnstageNoKey OrderedMapUnstageNoKey")
+@family.rule("MapUnstageNoKey OrderedMapUnstageNoKey")
 def unstaged_with_key(indices: Value, *, dtypes: list[Any]) -> list[Value]:
     return [Value(INT64, ()), *_all_stored(dtypes, "dtypes")]
 
 
-@ge.rule("BarrierTakeMany")
+@family.rule("BarrierTakeMany")
 def taken_from_barrier(
     handle: Value, num_elements: Value, *, component_types: list[Any], allow_small_batch: bool
 ) -> list[Value]:
@@ -125,33 +128,33 @@ def taken_from_barrier(
     return [Value(INT64, (count,)), Value(DataType.DT_STRING, (count,)), *values]
 
 
-@ge.rule("AccumulatorTakeGradient CacheAllIndexToLocal ResourceAccumulatorTakeGradient")
+@family.rule("AccumulatorTakeGradient CacheAllIndexToLocal ResourceAccumulatorTakeGradient")
 def taken(handle: Value, num_required: Value | None = None, *, dtype: DataType) -> Value:
     return _stored(dtype)
 
 
-@ge.rule("SparseAccumulatorTakeGradient")
+@family.rule("SparseAccumulatorTakeGradient")
 def sparse_gradient(handle: Value, num_required: Value, *, dtype: DataType) -> list[Value]:
     rows, rank = (found_at_run_time(why="it depends on the gradients that were applied") for _ in range(2))
     return [Value(INT64, (rows,)), _stored(dtype), Value(INT64, (rank,))]
 
 
-@ge.rule("TensorMapLookup")
+@family.rule("TensorMapLookup")
 def map_value(input_handle: Value, key: Value, *, value_dtype: DataType) -> Value:
     return _stored(value_dtype)
 
 
-@ge.rule("TensorMapStackKeys")
+@family.rule("TensorMapStackKeys")
 def map_keys(input_handle: Value, *, key_dtype: DataType) -> Value:
     return _stored(key_dtype)
 
 
-@ge.rule("LookupTableExport LookupTableExportV2", outputs="keys values")
+@family.rule("LookupTableExport LookupTableExportV2", outputs="keys values")
 def exported(handle: Value, *, Tkeys: DataType, Tvalues: DataType) -> list[Value]:
     return [_stored(Tkeys), _stored(Tvalues)]
 
 
-@ge.rule("LookupTableFind LookupTableFindV2", outputs="values:default_value")
+@family.rule("LookupTableFind LookupTableFindV2", outputs="values:default_value")
 def looked_up(handle: Value, keys: Value, default_value: Value) -> Value:
     """The default is one value of the table, or one for each key. Where it may be either, only a count is known."""
     if keys.dims is not None and default_value.dims is not None:
@@ -161,19 +164,19 @@ def looked_up(handle: Value, keys: Value, default_value: Value) -> Value:
     return keys.of_unknown_rank(keys.elements * default_value.elements)
 
 
-@ge.rule("CacheAdd")
+@family.rule("CacheAdd")
 def cache_swaps(cache: Value, ids: Value) -> list[Value]:
     swapped_in, swapped_out = (ids.shaped(found_at_run_time(0, ids.elements)) for _ in range(2))
     return [swapped_in, swapped_in, swapped_out, swapped_out]
 
 
-@ge.rule("CacheRemoteIndexToLocal")
-@ge.rule("EmbeddingFeatureMappingV2", outputs="offset_id:int32")
+@family.rule("CacheRemoteIndexToLocal")
+@family.rule("EmbeddingFeatureMappingV2", outputs="offset_id:int32")
 def index_of_each(table: Value, ids: Value) -> Value:
     return ids.like()
 
 
-@ge.rule("EmbeddingFeatureMappingFind")
+@family.rule("EmbeddingFeatureMappingFind")
 def feature_mappings(table_name: Value, feature_size: Value, *, context: RuleContext) -> list[Value]:
     """There is one output of each kind for each table."""
     try:
@@ -185,12 +188,12 @@ def feature_mappings(table_name: Value, feature_size: Value, *, context: RuleCon
     return [_stored(dtype) for dtype in (INT64, INT32) for _ in range(tables)]
 
 
-@ge.rule("RecordInput")
+@family.rule("RecordInput")
 def records(*, batch_size: int) -> Value:
     return Value(DataType.DT_STRING, to_shape([batch_size], "batch_size"))
 
 
-@ge.rule("AdpGetNext DynamicGetNext DynamicGetNextV2 GetNextFromQueue OptionalGetValue PeekData")
+@family.rule("AdpGetNext DynamicGetNext DynamicGetNextV2 GetNextFromQueue OptionalGetValue PeekData")
 def next_item(
     source: Value | None = None, *, output_types: list[Any], output_shapes: list[list[int]], context: RuleContext
 ) -> list[Value]:

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.elementwise import broadcast, same_as_input
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time
@@ -12,18 +13,20 @@ from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import merge_shapes
 from aicpu_engine.symbolic.values import Value, to_shape
 
+family = ge.family(Trait.OPAQUE)
+
 _SPLIT = "indices:int64 values:string shape:int64"
 
-ge.add(
+family.add(
     "DecodeBase64 EncodeBase64 RegexReplace StaticRegexReplace StringLower StringStrip StringUpper UnicodeScript "
     "UnicodeTranscode",
     same_as_input,
 )
-ge.add("AsString", same_as_input, outputs="y:string")
-ge.add("RegexFullMatch", same_as_input, outputs="y:bool")
-ge.add("StaticRegexFullMatch", same_as_input, outputs="output:bool")
-ge.add("StringLength", same_as_input, outputs="y:int32")
-ge.add("StringToHashBucket StringToHashBucketFast StringToHashBucketStrong", same_as_input, outputs="y:int64")
+family.add("AsString", same_as_input, outputs="y:string")
+family.add("RegexFullMatch", same_as_input, outputs="y:bool")
+family.add("StaticRegexFullMatch", same_as_input, outputs="output:bool")
+family.add("StringLength", same_as_input, outputs="y:int32")
+family.add("StringToHashBucket StringToHashBucketFast StringToHashBucketStrong", same_as_input, outputs="y:int64")
 
 
 def found_in_strings(what: str) -> Dim:
@@ -31,12 +34,12 @@ def found_in_strings(what: str) -> Dim:
     return found_at_run_time(why=f"the number of {what} depends on what the strings hold")
 
 
-@ge.rule("StringToNumber", outputs="y:out_type")
+@family.rule("StringToNumber", outputs="y:out_type")
 def to_number(x: Value, *, out_type: DataType) -> Value:
     return x.like()
 
 
-@ge.rule("StringJoin")
+@family.rule("StringJoin")
 def joined(first: Value, *others: Value) -> Value:
     """The inputs share a shape, except that any may be a scalar."""
     shaped = [value for value in (first, *others) if value.dims]
@@ -45,26 +48,26 @@ def joined(first: Value, *others: Value) -> Value:
     return first.shaped(*reduce(lambda shape, x: merge_shapes(shape, x.shape, x), shaped, shaped[0].shape))
 
 
-@ge.rule("Substr")
+@family.rule("Substr")
 def substrings(strings: Value, pos: Value, length: Value) -> Value:
     if pos.dims is not None and length.dims is not None:
         merge_shapes(pos.dims, length.dims, length)
     return broadcast(strings, pos)
 
 
-@ge.rule("UnsortedSegmentJoin")
+@family.rule("UnsortedSegmentJoin")
 def joined_by_segment(strings: Value, segment_ids: Value, num_segments: Value) -> Value:
     shape = strings.with_rank(segment_ids.rank, or_more=True)
     merge_shapes(shape[: segment_ids.rank], segment_ids.shape, segment_ids)
     return strings.shaped(*to_shape([num_segments.as_dim()], num_segments), *shape[segment_ids.rank :])
 
 
-@ge.rule("StringSplit", outputs=_SPLIT)
+@family.rule("StringSplit", outputs=_SPLIT)
 def split(strings: Value, delimiter: Value) -> list[Value]:
     return split_up_to(strings, delimiter, maxsplit=-1)
 
 
-@ge.rule("StringSplitV2", outputs=_SPLIT)
+@family.rule("StringSplitV2", outputs=_SPLIT)
 def split_up_to(strings: Value, sep: Value, *, maxsplit: int) -> list[Value]:
     """Unlike in Python, a `maxsplit` of 0 sets no limit."""
     (rows,) = strings.with_rank(1)
@@ -72,7 +75,7 @@ def split_up_to(strings: Value, sep: Value, *, maxsplit: int) -> list[Value]:
     return [strings.shaped(tokens, 2), strings.shaped(tokens), strings.shaped(2)]
 
 
-@ge.rule("StringNormalizer")
+@family.rule("StringNormalizer")
 def normalized(strings: Value, *, stopwords: list[str]) -> Value:
     """Stop words are dropped. If nothing is left, the output holds one empty string."""
     *rows, words = strings.with_rank(1, or_more=True)
@@ -80,19 +83,19 @@ def normalized(strings: Value, *, stopwords: list[str]) -> Value:
     return strings.shaped(*rows, found_at_run_time(1, most) if stopwords else most)
 
 
-@ge.rule("UnicodeDecode", outputs="row_splits:Tsplits char_values:int32")
+@family.rule("UnicodeDecode", outputs="row_splits:Tsplits char_values:int32")
 def code_points(strings: Value, *, Tsplits: DataType) -> list[Value]:
     count = found_at_run_time(0, strings.elements) if strings.dims is None else dims.product(strings.dims)
     return [strings.shaped(count + 1), strings.shaped(found_in_strings("characters"))]
 
 
-@ge.rule("UnicodeDecodeWithOffsets", outputs="row_splits:Tsplits char_values:int32 char_to_byte_starts:int64")
+@family.rule("UnicodeDecodeWithOffsets", outputs="row_splits:Tsplits char_values:int32 char_to_byte_starts:int64")
 def code_points_and_offsets(strings: Value, *, Tsplits: DataType) -> list[Value]:
     splits, characters = code_points(strings, Tsplits=Tsplits)
     return [splits, characters, characters]
 
 
-@ge.rule("UnicodeEncode", outputs="output:string")
+@family.rule("UnicodeEncode", outputs="output:string")
 def encoded(input_values: Value, input_splits: Value) -> Value:
     input_values.with_rank(1)
     (splits,) = input_splits.with_rank(1)
@@ -101,7 +104,7 @@ def encoded(input_values: Value, input_splits: Value) -> Value:
     return input_values.shaped(dims.maximum(splits - 1, 0))
 
 
-@ge.rule("StringNGrams", outputs="ngrams:string ngrams_splits:data_splits")
+@family.rule("StringNGrams", outputs="ngrams:string ngrams_splits:data_splits")
 def ngrams(
     data: Value, data_splits: Value, *, ngram_widths: list[int], pad_width: int, preserve_short_sequences: bool
 ) -> list[Value]:

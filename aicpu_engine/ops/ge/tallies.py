@@ -3,11 +3,14 @@
 from functools import reduce
 
 from aicpu_engine.dtypes import DataType
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import ge
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.values import Value
+
+family = ge.family(Trait.OPAQUE)
 
 _SPARSE_COUNTS = "output_indices:int64 output_values:weights output_dense_shape:int64"
 
@@ -29,30 +32,30 @@ def _ragged_rows(splits: Value) -> Dim:
     return dims.maximum(length - 1, 0)
 
 
-@ge.rule("Bincount", outputs="bins:weights")
+@family.rule("Bincount", outputs="bins:weights")
 def bincount(array: Value, size: Value, weights: Value) -> Value:
     return weights.shaped(stated_length(size, "size"))
 
 
-@ge.rule("DenseBincount", outputs="output:weights", shape_type=2)
+@family.rule("DenseBincount", outputs="output:weights", shape_type=2)
 def dense_bincount(input_: Value, size: Value, weights: Value) -> Value:
     if input_.rank > 2:
         raise CannotRunError(f"expected rank 2 at most, found rank {input_.rank}", input_)
     return weights.shaped(*input_.shape[:-1], stated_length(size, "size"))
 
 
-@ge.rule("RaggedBincount", outputs="output:weights")
+@family.rule("RaggedBincount", outputs="output:weights")
 def ragged_bincount(splits: Value, values: Value, size: Value, weights: Value) -> Value:
     return weights.shaped(_ragged_rows(splits), stated_length(size, "size"))
 
 
-@ge.rule("HistogramFixedWidth", outputs="y:dtype")
+@family.rule("HistogramFixedWidth", outputs="y:dtype")
 def fixed_width_histogram(x: Value, range_: Value, nbins: Value, *, dtype: DataType) -> Value:
     dims.merge(range_.with_rank(1)[0], 2, "its length and a pair's", range_)
     return x.shaped(stated_length(nbins, "nbins", 1))
 
 
-@ge.rule("Histogram")
+@family.rule("Histogram")
 def histogram(x: Value, *, bins: int) -> Value:
     if bins < 1:
         raise CannotRunError(f"expected 1 or more, found {bins}", "bins")
@@ -68,19 +71,19 @@ def _sparse_counts(values: Value, rows: "Dim | None", rank: Dim, maxlength: int)
     return [values.shaped(entries, rank), values.shaped(entries), values.shaped(rank)]
 
 
-@ge.rule("DenseCountSparseOutput", outputs=_SPARSE_COUNTS)
+@family.rule("DenseCountSparseOutput", outputs=_SPARSE_COUNTS)
 def dense_counts(values: Value, weights: Value, *, maxlength: int) -> list[Value]:
     if values.rank not in (1, 2):
         raise CannotRunError(f"expected rank 1 or 2, found rank {values.rank}", values)
     return _sparse_counts(values, dims.product(values.shape[:-1]), values.rank, maxlength)
 
 
-@ge.rule("RaggedCountSparseOutput", outputs=_SPARSE_COUNTS)
+@family.rule("RaggedCountSparseOutput", outputs=_SPARSE_COUNTS)
 def ragged_counts(splits: Value, values: Value, weights: Value, *, maxlength: int) -> list[Value]:
     return _sparse_counts(values, _ragged_rows(splits), 2, maxlength)
 
 
-@ge.rule("SparseCountSparseOutput", outputs=_SPARSE_COUNTS)
+@family.rule("SparseCountSparseOutput", outputs=_SPARSE_COUNTS)
 def sparse_counts(indices: Value, values: Value, dense_shape: Value, weights: Value, *, maxlength: int) -> list[Value]:
     entries, rank = indices.with_rank(2)
     entries = dims.merge(entries, values.with_rank(1)[0], "the numbers of indices and of values", values)
@@ -97,8 +100,8 @@ def _chosen_rows(indices: Value, segment_ids: Value) -> Dim:
     return dims.merge(count, ids, "the numbers of indices and of segment ids", segment_ids)
 
 
-@ge.rule("SparseSegmentSum SparseSegmentMean")
-@ge.rule("SparseSegmentSqrtN", shape_type=2)
+@family.rule("SparseSegmentSum SparseSegmentMean")
+@family.rule("SparseSegmentSqrtN", shape_type=2)
 def sparse_segments(x: Value, indices: Value, segment_ids: Value) -> Value:
     rest, ids = x.with_rank(1, or_more=True)[1:], segment_ids.data
     if _chosen_rows(indices, segment_ids) == 0:
@@ -110,7 +113,7 @@ def sparse_segments(x: Value, indices: Value, segment_ids: Value) -> Value:
     return x.shaped(dims.maximum(reduce(dims.maximum, ids), 0) + 1, *rest)
 
 
-@ge.rule(
+@family.rule(
     "SparseSegmentSumWithNumSegments SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments", shape_type=2
 )
 def counted_sparse_segments(x: Value, indices: Value, segment_ids: Value, num_segments: Value) -> Value:
@@ -118,7 +121,7 @@ def counted_sparse_segments(x: Value, indices: Value, segment_ids: Value, num_se
     return x.shaped(stated_length(num_segments, "num_segments"), *x.with_rank(1, or_more=True)[1:])
 
 
-@ge.rule("SparseSegmentMeanGrad")
+@family.rule("SparseSegmentMeanGrad")
 def sparse_segments_gradient(x: Value, indices: Value, segment_ids: Value, output_dim0: Value) -> Value:
     _chosen_rows(indices, segment_ids)
     return x.shaped(stated_length(output_dim0, "output_dim0"), *x.with_rank(1, or_more=True)[1:])

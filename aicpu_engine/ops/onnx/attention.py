@@ -3,13 +3,16 @@
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.elementwise import same_as_input
 from aicpu_engine.ops.onnx.windows import Ints, per_axis
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import onnx
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.values import Value, to_shape
 
-onnx.add("com.microsoft::RotaryEmbedding", same_as_input)
+family = onnx.family(Trait.PLAIN)
+
+family.add("com.microsoft::RotaryEmbedding", same_as_input)
 
 
 def _per_head(width: Dim, heads: int, attr: str = "num_heads") -> Dim:
@@ -18,7 +21,7 @@ def _per_head(width: Dim, heads: int, attr: str = "num_heads") -> Dim:
     return dims.floor_div(width, heads)
 
 
-@onnx.rule("com.microsoft::Attention")
+@family.rule("com.microsoft::Attention")
 def attention(
     x: Value,
     weights: Value,
@@ -41,7 +44,7 @@ def attention(
     return [x.shaped(batch, length, value_width), present]
 
 
-@onnx.rule("com.microsoft::QAttention", outputs="output:bias present:bias")
+@family.rule("com.microsoft::QAttention", outputs="output:bias present:bias")
 def quantised_attention(
     x: Value,
     weights: Value,
@@ -66,7 +69,7 @@ def _length_and_head(x: Value, num_heads: int) -> tuple[Dim, Dim]:
     return (shape[2], shape[3]) if len(shape) == 4 else (shape[1], x.with_rank(5)[4])
 
 
-@onnx.rule("com.microsoft::MultiHeadAttention")
+@family.rule("com.microsoft::MultiHeadAttention")
 def multi_head_attention(
     query: Value,
     key: Value | None = None,
@@ -99,7 +102,7 @@ def multi_head_attention(
     ]
 
 
-@onnx.rule("com.microsoft::GroupQueryAttention")
+@family.rule("com.microsoft::GroupQueryAttention")
 def group_query_attention(
     query: Value,
     key: Value | None = None,
@@ -136,6 +139,6 @@ def group_query_attention(
     return [query.shaped(batch, length, num_heads * head), present(past_key), present(past_value), scores]
 
 
-@onnx.rule("ai.onnx.preview::FlexAttention")
+@family.rule("ai.onnx.preview::FlexAttention", trait=Trait.UNCOMMON)
 def flex_attention(query: Value, key: Value, value: Value) -> Value:
     return query.shaped(*query.with_rank(4)[:3], value.with_rank(4)[3])

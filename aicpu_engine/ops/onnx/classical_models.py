@@ -8,16 +8,19 @@ from aicpu_engine.ops.families.elementwise import same_as_input
 from aicpu_engine.ops.onnx.windows import (
     Ints,
 )
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import onnx
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.values import Value, to_shape
 
+family = onnx.family(Trait.UNCOMMON)
+
 FLOAT, INT64, STRING = DataType.DT_FLOAT, DataType.DT_INT64, DataType.DT_STRING
 
-onnx.add("ai.onnx.ml::Binarizer ai.onnx.ml::Imputer", same_as_input)
-onnx.add("ai.onnx.ml::Normalizer ai.onnx.ml::Scaler", same_as_input, outputs="y:float32")
+family.add("ai.onnx.ml::Binarizer ai.onnx.ml::Imputer", same_as_input)
+family.add("ai.onnx.ml::Normalizer ai.onnx.ml::Scaler", same_as_input, outputs="y:float32")
 
 
 def _rows(x: Value) -> Dim:
@@ -25,22 +28,22 @@ def _rows(x: Value) -> Dim:
     return x.shape[0] if x.rank > 1 else 1
 
 
-@onnx.rule("ai.onnx.ml::ArrayFeatureExtractor")
+@family.rule("ai.onnx.ml::ArrayFeatureExtractor")
 def extract_features(x: Value, indices: Value) -> Value:
     return x.shaped(*(x.with_rank(1, or_more=True)[:-1] or [1]), dims.product(indices.shape))
 
 
-@onnx.rule("ai.onnx.ml::FeatureVectorizer", outputs="y:float32")
+@family.rule("ai.onnx.ml::FeatureVectorizer", outputs="y:float32")
 def join_features(first: Value, *others: Value, inputdimensions: Ints) -> Value:
     return first.shaped(*to_shape([_rows(first), sum(inputdimensions)], "inputdimensions"))
 
 
-@onnx.rule("ai.onnx.ml::CategoryMapper")
+@family.rule("ai.onnx.ml::CategoryMapper", trait=Trait.OPAQUE)
 def map_categories(x: Value) -> Value:
     return x.like(INT64 if x.dtype is STRING else STRING)
 
 
-@onnx.rule("ai.onnx.ml::LabelEncoder")
+@family.rule("ai.onnx.ml::LabelEncoder", trait=Trait.OPAQUE)
 def encode_labels(x: Value, *, values_tensor: Value | None = None, context: RuleContext) -> Value:
     for attr, dtype in (("values_floats", FLOAT), ("values_int64s", INT64), ("values_strings", STRING)):
         if attr in context.attrs:
@@ -48,18 +51,18 @@ def encode_labels(x: Value, *, values_tensor: Value | None = None, context: Rule
     return x.like(values_tensor.dtype) if values_tensor else map_categories(x)
 
 
-@onnx.rule("ai.onnx.ml::OneHotEncoder", outputs="y:float32")
+@family.rule("ai.onnx.ml::OneHotEncoder", outputs="y:float32")
 def one_hot(x: Value, *, cats_int64s: Ints = (), cats_strings: Sequence[Any] = ()) -> Value:
     return x.shaped(*x.shape, len(cats_int64s or cats_strings))
 
 
-@onnx.rule("ai.onnx.ml::LinearRegressor ai.onnx.ml::SVMRegressor", outputs="y:float32")
+@family.rule("ai.onnx.ml::LinearRegressor ai.onnx.ml::SVMRegressor", outputs="y:float32")
 def regress(x: Value, *, targets: int = 1) -> Value:
     return x.shaped(*to_shape([_rows(x), targets], "targets"))
 
 
-@onnx.rule("ai.onnx.ml::TreeEnsemble")
-@onnx.rule("ai.onnx.ml::TreeEnsembleRegressor", outputs="y:float32")
+@family.rule("ai.onnx.ml::TreeEnsemble")
+@family.rule("ai.onnx.ml::TreeEnsembleRegressor", outputs="y:float32")
 def regress_by_trees(x: Value, *, n_targets: int) -> Value:
     return x.shaped(*to_shape([_rows(x), n_targets], "n_targets"))
 
@@ -68,14 +71,14 @@ def _classified(x: Value, has_names: bool, scores: Dim) -> list[Value]:
     return [Value(STRING if has_names else INT64, (_rows(x),)), Value(FLOAT, (_rows(x), scores))]
 
 
-@onnx.rule("ai.onnx.ml::TreeEnsembleClassifier")
+@family.rule("ai.onnx.ml::TreeEnsembleClassifier")
 def classify_by_trees(
     x: Value, *, classlabels_int64s: Ints = (), classlabels_strings: Sequence[Any] = ()
 ) -> list[Value]:
     return _classified(x, bool(classlabels_strings), len(classlabels_strings or classlabels_int64s))
 
 
-@onnx.rule("ai.onnx.ml::LinearClassifier")
+@family.rule("ai.onnx.ml::LinearClassifier")
 def classify_linearly(
     x: Value, *, classlabels_ints: Ints = (), classlabels_strings: Sequence[Any] = (), intercepts: Sequence[Any] = ()
 ) -> list[Value]:
@@ -85,7 +88,7 @@ def classify_linearly(
     return _classified(x, bool(classlabels_strings), scores)
 
 
-@onnx.rule("ai.onnx.ml::SVMClassifier")
+@family.rule("ai.onnx.ml::SVMClassifier")
 def classify_by_vectors(
     x: Value,
     *,

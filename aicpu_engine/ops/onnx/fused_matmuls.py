@@ -3,18 +3,21 @@
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.ops.families.elementwise import same_as_input
 from aicpu_engine.ops.families.matrices import matmul
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import onnx
 from aicpu_engine.symbolic.values import Value, to_shape
 
-onnx.add("com.microsoft::MoE com.microsoft::QMoE", same_as_input)
+family = onnx.family(Trait.MATMUL)
+
+family.add("com.microsoft::MoE com.microsoft::QMoE", same_as_input, trait=Trait.UNCOMMON)
 
 
-@onnx.rule("com.microsoft::FusedGemm")
+@family.rule("com.microsoft::FusedGemm")
 def gemm(a: Value, b: Value, c: Value | None = None, *, transA: bool = False, transB: bool = False) -> Value:
     return matmul(a.shaped(*a.with_rank(2)), b.shaped(*b.with_rank(2)), transA, transB)
 
 
-@onnx.rule("com.microsoft::QGemm")
+@family.rule("com.microsoft::QGemm", filter_port=3)
 def quantised_gemm(
     a: Value,
     a_scale: Value,
@@ -38,7 +41,7 @@ def _batch_first(x: Value) -> Value:
     return x.shaped(*batch, rows, columns)
 
 
-@onnx.rule("com.microsoft::FusedMatMul com.microsoft::FusedMatMulActivation com.microsoft::TransposeMatMul")
+@family.rule("com.microsoft::FusedMatMul com.microsoft::FusedMatMulActivation com.microsoft::TransposeMatMul")
 def fused_matmul(
     a: Value,
     b: Value,
@@ -51,23 +54,23 @@ def fused_matmul(
     return matmul(_batch_first(a) if transBatchA else a, _batch_first(b) if transBatchB else b, transA, transB)
 
 
-@onnx.rule("com.microsoft::DynamicQuantizeMatMul com.microsoft::GemmFastGelu")
-@onnx.rule("com.microsoft::MatMulInteger16", outputs="y:int32")
+@family.rule("com.microsoft::DynamicQuantizeMatMul com.microsoft::GemmFastGelu")
+@family.rule("com.microsoft::MatMulInteger16", outputs="y:int32")
 def matmul_with_parameters(a: Value, b: Value, *parameters: Value) -> Value:
     return matmul(a, b)
 
 
-@onnx.rule("com.microsoft::MatMulIntegerToFloat", outputs="y:a_scale")
+@family.rule("com.microsoft::MatMulIntegerToFloat", outputs="y:a_scale")
 def integer_matmul_to_float(a: Value, b: Value, a_scale: Value, *parameters: Value) -> Value:
     return matmul(a, b)
 
 
-@onnx.rule("com.microsoft::MatMulNBits")
+@family.rule("com.microsoft::MatMulNBits", trait=Trait.PLAIN)
 def packed_matmul(a: Value, b: Value, *parameters: Value, K: int, N: int) -> Value:
     """The weights are packed, so only the attrs give their dims."""
     return matmul(a, b.shaped(*to_shape([K, N])))
 
 
-@onnx.rule("com.microsoft::MatMulBnb4")
+@family.rule("com.microsoft::MatMulBnb4", trait=Trait.PLAIN)
 def bnb_matmul(a: Value, b: Value, absmax: Value, *, K: int, N: int, transB: bool = True) -> Value:
     return matmul(a, b.shaped(*to_shape([N, K])), transpose_b=transB)

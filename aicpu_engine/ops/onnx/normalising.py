@@ -2,6 +2,7 @@
 
 from aicpu_engine.foreign_dtypes import onnx_dtype
 from aicpu_engine.ops.families.elementwise import same_as_input
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import onnx
 from aicpu_engine.symbolic import dims
@@ -9,10 +10,12 @@ from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import broadcast_shapes
 from aicpu_engine.symbolic.values import Value, checked_axis
 
-onnx.add("Expm1 Log1p Swish", same_as_input)
-onnx.add("RegexFullMatch", same_as_input, outputs="y:bool")
+family = onnx.family(Trait.PLAIN)
+
+family.add("Expm1 Log1p Swish", same_as_input, trait=Trait.ELEMENTWISE)
+family.add("RegexFullMatch", same_as_input, outputs="y:bool", trait=Trait.OPAQUE)
 for name in ("Gelu", "FastGelu", "QuickGelu", "BiasGelu", "BiasAdd", "BiasSoftmax", "GroupNorm", "Inverse", "Trilu"):
-    onnx.add(f"com.microsoft::{name}", same_as_input)
+    family.add(f"com.microsoft::{name}", same_as_input)
 
 
 def _check_channels(x: Value, *parameters: Value) -> None:
@@ -24,20 +27,22 @@ def _check_channels(x: Value, *parameters: Value) -> None:
             dims.merge(channels, parameter.dims[0], "the channels of the input and of this parameter", parameter)
 
 
-@onnx.rule("BatchNormalization")
+@family.rule(
+    "BatchNormalization", trait=Trait.NORMALISER, ge_types="BatchNorm BNInference:0", ge_types_3d="BatchNorm3D"
+)
 def batch_norm(x: Value, scale: Value, bias: Value, mean: Value, variance: Value) -> list[Value]:
     """Training gives two statistics, and four before opset 14."""
     _check_channels(x, scale, bias, mean, variance)
     return [x.like(), *[mean.like()] * 4]
 
 
-@onnx.rule("InstanceNormalization")
+@family.rule("InstanceNormalization", ge_types="InstanceNorm")
 def instance_norm(x: Value, scale: Value, bias: Value) -> Value:
     _check_channels(x, scale, bias)
     return x.like()
 
 
-@onnx.rule("GroupNormalization")
+@family.rule("GroupNormalization", ge_types="GroupNorm")
 def group_norm(x: Value, scale: Value, bias: Value, *, num_groups: int, context: RuleContext) -> Value:
     """Before opset 21 there is a scale for each group."""
     if context.opset >= 21:
@@ -59,39 +64,39 @@ def _statistic(x: Value, axis: int, stash_type: int, *parameters: Value | None) 
     return Value(onnx_dtype(stash_type), (*x.shape[:axis], *[1] * (x.rank - axis)))
 
 
-@onnx.rule("LayerNormalization")
+@family.rule("LayerNormalization", ge_types="LayerNorm")
 def layer_norm(
     x: Value, scale: Value, bias: Value | None = None, *, axis: int = -1, stash_type: int = 1
 ) -> list[Value]:
     return [x.like(), *[_statistic(x, axis, stash_type, scale, bias)] * 2]
 
 
-@onnx.rule("RMSNormalization SimplifiedLayerNormalization")
+@family.rule("RMSNormalization SimplifiedLayerNormalization")
 def rms_norm(x: Value, scale: Value, *, axis: int = -1, stash_type: int = 1) -> list[Value]:
     return [x.like(scale.dtype), _statistic(x, axis, stash_type, scale)]
 
 
-@onnx.rule("com.microsoft::SkipLayerNormalization com.microsoft::SkipSimplifiedLayerNormalization")
+@family.rule("com.microsoft::SkipLayerNormalization com.microsoft::SkipSimplifiedLayerNormalization")
 def skip_layer_norm(x: Value, skip: Value, gamma: Value, *biases: Value) -> list[Value]:
     statistic = _statistic(x, -1, 1, skip, gamma, *biases)
     return [x.like(), statistic, statistic, x.like()]
 
 
-@onnx.rule("com.microsoft::SkipGroupNorm")
+@family.rule("com.microsoft::SkipGroupNorm")
 def skip_group_norm(x: Value, *parameters: Value) -> list[Value]:
     return [x.like()] * 2
 
 
-@onnx.rule("com.microsoft::BiasSplitGelu")
+@family.rule("com.microsoft::BiasSplitGelu")
 def split_gelu(x: Value, bias: Value) -> Value:
     batch, length, width = x.with_rank(3)
     return x.shaped(batch, length, dims.floor_div(width, 2))
 
 
-@onnx.rule(
+@family.rule(
     "com.microsoft::EmbedLayerNormalization", outputs="output:word_embedding mask_index:int32 sum:word_embedding"
 )
-@onnx.rule("com.microsoft::QEmbedLayerNormalization", outputs="output:float32 mask_index:int32 sum:float32")
+@family.rule("com.microsoft::QEmbedLayerNormalization", outputs="output:float32 mask_index:int32 sum:float32")
 def embed_layer_norm(
     input_ids: Value, segment_ids: Value | None = None, word_embedding: Value | None = None, *others: Value
 ) -> list[Value]:
@@ -100,3 +105,13 @@ def embed_layer_norm(
     batch, length = input_ids.with_rank(2)
     output = word_embedding.shaped(batch, length, word_embedding.with_rank(2)[1])
     return [output, input_ids.shaped(batch), output]
+
+
+family.describe(
+    "com.microsoft::Gelu com.microsoft::FastGelu com.microsoft::QuickGelu com.microsoft::BiasGelu "
+    "com.microsoft::BiasAdd",
+    trait=Trait.ELEMENTWISE,
+)
+family.describe("com.microsoft::BiasSoftmax", trait=Trait.SOFTMAX)
+family.describe("com.microsoft::Inverse", trait=Trait.UNCOMMON)
+family.describe("com.microsoft::BiasAdd", is_bias_add=True)

@@ -1,10 +1,13 @@
 """ONNX's training ops, which update tensors and their running statistics."""
 
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.shape_rules import RuleFunction
 from aicpu_engine.ops.tables import onnx
 from aicpu_engine.symbolic.errors import CannotRunError
 from aicpu_engine.symbolic.shapes import broadcast_shapes
 from aicpu_engine.symbolic.values import Value
+
+family = onnx.family(Trait.OPAQUE)
 
 
 def _optimiser(statistics: int) -> RuleFunction:
@@ -19,5 +22,5 @@ def _optimiser(statistics: int) -> RuleFunction:
     return rule
 
 
-onnx.add("ai.onnx.preview.training::Adagrad ai.onnx.preview.training::Momentum", _optimiser(1))
-onnx.add("ai.onnx.preview.training::Adam", _optimiser(2))
+family.add("ai.onnx.preview.training::Adagrad ai.onnx.preview.training::Momentum", _optimiser(1))
+family.add("ai.onnx.preview.training::Adam", _optimiser(2))

@@ -1,36 +1,40 @@
 """The quantised ops that onnxruntime's quantiser and Ascend's write, but for convolutions and matmuls."""
 
 from aicpu_engine.dtypes import DataType
+from aicpu_engine.ops.families import indexing
 from aicpu_engine.ops.families.elementwise import same_as_input
 from aicpu_engine.ops.families.reductions import reduce_axes
 from aicpu_engine.ops.onnx.windows import Ints, global_pool, pool, to_channels_first, to_channels_last
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import onnx
 from aicpu_engine.symbolic.errors import CannotRunError
-from aicpu_engine.symbolic.shapes import broadcast_shapes, merge_shapes, with_dim
+from aicpu_engine.symbolic.shapes import broadcast_shapes
 from aicpu_engine.symbolic.values import Value, checked_axis, to_shape
 
-onnx.add("AscendRequant AscendWeightQuant", same_as_input, outputs="y:int8")
-onnx.add("AscendDequant AscendAntiQuant", same_as_input, outputs="y:float32")
-onnx.add("com.microsoft::QLinearLeakyRelu com.microsoft::QLinearSigmoid com.microsoft::QLinearSoftmax", same_as_input)
+family = onnx.family(Trait.ELEMENTWISE)
+
+family.add("AscendRequant AscendWeightQuant", same_as_input, outputs="y:int8")
+family.add("AscendDequant AscendAntiQuant", same_as_input, outputs="y:float32")
+family.add("com.microsoft::QLinearLeakyRelu com.microsoft::QLinearSigmoid com.microsoft::QLinearSoftmax", same_as_input)
 
 
-@onnx.rule("AscendQuant", outputs="y:dst_type")
+@family.rule("AscendQuant", outputs="y:dst_type", trait=Trait.QUANTISE)
 def ascend_quantise(x: Value, *, dst_type: DataType = DataType.DT_INT8) -> Value:
     return x.like()
 
 
-@onnx.rule("com.microsoft::QuantizeLinear")
+@family.rule("com.microsoft::QuantizeLinear")
 def quantise(x: Value, scale: Value, zero_point: Value | None = None) -> Value:
     return x.like(zero_point.dtype if zero_point else DataType.DT_UINT8)
 
 
-@onnx.rule("com.microsoft::DequantizeLinear")
+@family.rule("com.microsoft::DequantizeLinear")
 def dequantise(x: Value, scale: Value, zero_point: Value | None = None) -> Value:
     return x.like(scale.dtype)
 
 
-@onnx.rule("com.microsoft::QLinearAdd com.microsoft::QLinearMul")
+@family.rule("com.microsoft::QLinearAdd com.microsoft::QLinearMul")
 def arithmetic(
     a: Value, a_scale: Value, a_zero_point: Value | None = None, b: Value | None = None, *parameters: Value
 ) -> Value:
@@ -39,30 +43,26 @@ def arithmetic(
     return a.shaped(*broadcast_shapes([a.shape, b.shape]))
 
 
-@onnx.rule("com.microsoft::QLinearWhere", outputs="z:x")
+@family.rule("com.microsoft::QLinearWhere", outputs="z:x")
 def where(condition: Value, x: Value, x_scale: Value, x_zero_point: Value, y: Value, *parameters: Value) -> Value:
     return x.shaped(*broadcast_shapes([condition.shape, x.shape, y.shape]))
 
 
-@onnx.rule("com.microsoft::QLinearConcat", outputs="y:y_zero_point")
-def concat(y_scale: Value, y_zero_point: Value, first: Value, *others: Value, axis: int) -> Value:
+@family.rule("com.microsoft::QLinearConcat", outputs="y:y_zero_point", trait=Trait.CONCAT)
+def concat(y_scale: Value, y_zero_point: Value, first: Value, *others: Value, axis: int, context: RuleContext) -> Value:
     """Each tensor is followed by its scale and its zero point."""
     if len(others) % 3 != 2:
         raise CannotRunError("each tensor needs a scale and a zero point")
-    axis = checked_axis(axis, first.rank, "axis")
-    shape, length = with_dim(first.shape, axis, 0), first.shape[axis]
-    for tensor in others[2::3]:
-        shape = merge_shapes(shape, with_dim(tensor.with_rank(first.rank), axis, 0), tensor)
-        length += tensor.with_rank(first.rank)[axis]
-    return first.shaped(*with_dim(shape, axis, length))
+    tensors = [first, *others[2::3]]
+    return indexing.concat(tensors, axis, skips_empty=True, excuses_fixed=context.is_in_subgraph).like()
 
 
-@onnx.rule("com.microsoft::QLinearReduceMean")
+@family.rule("com.microsoft::QLinearReduceMean", trait=Trait.ALONG_AXES)
 def mean(data: Value, *parameters: Value, axes: Ints = (), keepdims: bool = True) -> Value:
     return reduce_axes(data, list(axes) or None, keepdims, culprit="axes")
 
 
-@onnx.rule("com.microsoft::QLinearAveragePool")
+@family.rule("com.microsoft::QLinearAveragePool", trait=Trait.WINDOW, is_pool=True)
 def average_pool(
     x: Value,
     *parameters: Value,
@@ -87,12 +87,12 @@ def average_pool(
     return to_channels_last(y) if channels_last else y
 
 
-@onnx.rule("com.microsoft::QLinearGlobalAveragePool")
+@family.rule("com.microsoft::QLinearGlobalAveragePool", trait=Trait.WINDOW, is_pool=True)
 def global_average_pool(x: Value, *parameters: Value, channels_last: bool = False) -> Value:
     return to_channels_last(global_pool(to_channels_first(x))) if channels_last else global_pool(x)
 
 
-@onnx.rule("com.microsoft::GatherBlockQuantized", outputs="output:scales")
+@family.rule("com.microsoft::GatherBlockQuantized", outputs="output:scales", trait=Trait.PLAIN)
 def gather_blocks(
     data: Value, indices: Value, scales: Value, zero_points: Value | None = None, *, bits: int = 4, gather_axis: int = 0
 ) -> Value:
@@ -106,8 +106,14 @@ def gather_blocks(
     return scales.shaped(*shape)
 
 
-@onnx.rule("com.microsoft::DynamicQuantizeLSTM")
+@family.rule("com.microsoft::DynamicQuantizeLSTM", trait=Trait.UNCOMMON)
 def lstm(x: Value, *weights: Value, hidden_size: int, direction: str = "forward") -> list[Value]:
     length, batch, _ = x.with_rank(3)
     state = to_shape([2 if direction == "bidirectional" else 1, batch, hidden_size], "hidden_size")
     return [x.shaped(length, *state), x.shaped(*state), x.shaped(*state)]
+
+
+family.describe("AscendRequant AscendDequant", trait=Trait.DEQUANTISE)
+family.describe("AscendWeightQuant", trait=Trait.PLAIN)
+family.describe("com.microsoft::QLinearLeakyRelu com.microsoft::QLinearAdd", trait=Trait.EPILOGUE)
+family.describe("com.microsoft::QLinearSoftmax", trait=Trait.SOFTMAX)

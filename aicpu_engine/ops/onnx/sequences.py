@@ -4,13 +4,16 @@ from functools import reduce
 
 from aicpu_engine.dtypes import DataType
 from aicpu_engine.foreign_dtypes import onnx_dtype
+from aicpu_engine.ops.records import Trait
 from aicpu_engine.ops.tables import onnx
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
 from aicpu_engine.symbolic.errors import CannotRunError
-from aicpu_engine.symbolic.limits import limits_of, taken_from
+from aicpu_engine.symbolic.intervals import limits_of, taken_from
 from aicpu_engine.symbolic.shapes import is_static, with_dim
 from aicpu_engine.symbolic.values import Value, checked_axis, join
+
+family = onnx.family(Trait.OPAQUE)
 
 
 def _sequence(length: Dim, item: Value) -> Value:
@@ -23,41 +26,41 @@ def _length(sequence: Value) -> Dim:
     return sequence.with_rank(1, or_more=True)[0]
 
 
-@onnx.rule("SequenceAt")
+@family.rule("SequenceAt")
 def item_of(sequence: Value, position: Value | None = None) -> Value:
     """Each tensor of a sequence has dims of its own, within the same limits."""
     item = sequence.shaped(*(dims.between(dims.low(dim), dims.high(dim), [dim]) for dim in sequence.shape[1:]))
     return taken_from(item, sequence)
 
 
-@onnx.rule("SequenceEmpty")
+@family.rule("SequenceEmpty")
 def empty(*, dtype: int = 1) -> Value:
     return Value(onnx_dtype(dtype), (0,), is_sequence=True)
 
 
-@onnx.rule("SequenceConstruct")
+@family.rule("SequenceConstruct")
 def construct(first: Value, *others: Value) -> Value:
-    return _sequence(1 + len(others), reduce(join, others, first))
+    return taken_from(_sequence(1 + len(others), reduce(join, others, first)), first, *others)
 
 
-@onnx.rule("SequenceInsert")
+@family.rule("SequenceInsert")
 def insert(sequence: Value, tensor: Value, position: Value | None = None) -> Value:
     added = tensor.like()
     held = added if sequence.dims == (0,) else join(added.shaped(*sequence.shape[1:]), added)
     return _sequence(_length(sequence) + 1, held)
 
 
-@onnx.rule("SequenceErase")
+@family.rule("SequenceErase")
 def erase(sequence: Value, position: Value | None = None) -> Value:
     return _sequence(dims.maximum(_length(sequence) - 1, 0), item_of(sequence))
 
 
-@onnx.rule("SequenceLength")
+@family.rule("SequenceLength")
 def length_of(sequence: Value) -> Value:
     return Value(DataType.DT_INT64, (), sequence.dims[:1] if sequence.dims else None)
 
 
-@onnx.rule("SplitToSequence")
+@family.rule("SplitToSequence")
 def split_to_sequence(x: Value, split: Value | None = None, *, axis: int = 0, keepdims: bool = True) -> Value:
     at, shape = checked_axis(axis, x.rank, "axis"), x.shape
     if split is None:
@@ -79,7 +82,7 @@ def split_to_sequence(x: Value, split: Value | None = None, *, axis: int = 0, ke
     return taken_from(_sequence(count, x.shaped(*with_dim(shape, at, part))).replace(max_elements=x.elements), x)
 
 
-@onnx.rule("ConcatFromSequence")
+@family.rule("ConcatFromSequence")
 def concat_from_sequence(sequence: Value, *, axis: int, new_axis: bool = False) -> Value:
     length, shape = _length(sequence), item_of(sequence).shape
     at = checked_axis(axis, len(shape) + new_axis, "axis")
@@ -88,10 +91,10 @@ def concat_from_sequence(sequence: Value, *, axis: int, new_axis: bool = False) 
     else:
         total = shape[at] * length  # the tensors need not be equally long
         shape = with_dim(shape, at, dims.between(dims.low(total), dims.high(total), [total]))
-    return Value(sequence.dtype, shape, None, sequence.max_elements)
+    return taken_from(Value(sequence.dtype, shape, None, sequence.max_elements), sequence)
 
 
-@onnx.rule("Optional")
+@family.rule("Optional")
 def optional(x: Value | None = None, *, type: Value | None = None) -> Value:
     if x is not None:
         return x
@@ -100,11 +103,11 @@ def optional(x: Value | None = None, *, type: Value | None = None) -> Value:
     return type.shaped(0)
 
 
-@onnx.rule("OptionalGetElement")
+@family.rule("OptionalGetElement")
 def element_of(x: Value) -> Value:
     return x
 
 
-@onnx.rule("OptionalHasElement")
+@family.rule("OptionalHasElement")
 def has_element(x: Value | None = None) -> Value:
     return Value(DataType.DT_BOOL, ())

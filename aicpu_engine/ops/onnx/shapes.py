@@ -1,27 +1,32 @@
 """ONNX's ops that make, regroup, join and cut tensors. Older opsets have as attrs what newer ones take as inputs."""
 
-import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
+from aicpu_engine.allowance import expect_outputs
 from aicpu_engine.descriptors import MAX_CONSTANT
 from aicpu_engine.dtypes import DataType
-from aicpu_engine.ops.families import indexing, reshaping, sampling
+from aicpu_engine.ops.families import indexing, moves, reshaping, sampling
+from aicpu_engine.ops.records import SAME, Trait
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import onnx
-from aicpu_engine.symbolic import dims
+from aicpu_engine.symbolic import dims, scalars
 from aicpu_engine.symbolic.dims import Dim, found_at_run_time, is_dim
+from aicpu_engine.symbolic.elements import holding
 from aicpu_engine.symbolic.errors import CannotRunError
-from aicpu_engine.symbolic.limits import taken_from
-from aicpu_engine.symbolic.requirements import require
+from aicpu_engine.symbolic.intervals import taken_from
+from aicpu_engine.symbolic.requirements import demand, is_surveying, require
 from aicpu_engine.symbolic.shapes import is_static
 from aicpu_engine.symbolic.values import Value, checked_axis, to_shape
+
+family = onnx.family(Trait.PLAIN)
 
 INT64 = DataType.DT_INT64
 Ints = Sequence[int]
 
-onnx.add("Expand", reshaping.expand)
-onnx.add("Range", sampling.number_range)
+family.add("Expand", reshaping.expand, ge_types=SAME, converted_inputs="1")
+family.add("Range", sampling.number_range, ge_types=SAME)
 
 
 def parameter(given: Value | None, attr: Sequence[Any] | None) -> list[Any]:
@@ -29,7 +34,7 @@ def parameter(given: Value | None, attr: Sequence[Any] | None) -> list[Any]:
     return list(attr or ()) if given is None else given.numbers()
 
 
-@onnx.rule("Constant")
+@family.rule("Constant", trait=Trait.OPAQUE)
 def constant(
     *,
     value: Value | None = None,
@@ -55,7 +60,7 @@ def constant(
     raise CannotRunError("a Constant needs a value, but this one has none", "value")
 
 
-@onnx.rule("ConstantOfShape")
+@family.rule("ConstantOfShape", ge_types="Fill", converted_inputs="0")
 def constant_of_shape(shape: Value, *, value: Value | None = None) -> Value:
     value = value or Value(DataType.DT_FLOAT, (1,), (0.0,))
     if shape.dims is None or not is_static(shape.dims):
@@ -63,51 +68,51 @@ def constant_of_shape(shape: Value, *, value: Value | None = None) -> Value:
     return reshaping.fill(shape.as_shape(), value)
 
 
-@onnx.rule("Shape")
+@family.rule("Shape", trait=Trait.SHAPE, ge_types=SAME)
 def shape_of(data: Value, *, start: int = 0, end: int | None = None) -> Value:
     return reshaping.shape_of(data, INT64, start, end)
 
 
-@onnx.rule("Size")
+@family.rule("Size", trait=Trait.SHAPE, ge_types=SAME)
 def size_of(data: Value) -> Value:
     return reshaping.size_of(data, INT64)
 
 
-@onnx.rule("Reshape")
+@family.rule("Reshape", trait=Trait.VIEW, ge_types=SAME)
 def reshape(data: Value, shape_: Value | None = None, *, shape: Ints = (), allowzero: bool = False) -> Value:
     return reshaping.reshape(data, shape_ or shape, zero_copies=not allowzero)
 
 
-@onnx.rule("Flatten")
+@family.rule("Flatten", trait=Trait.VIEW, ge_types=SAME)
 def flatten(x: Value, *, axis: int = 1) -> Value:
     return reshaping.flatten(x, axis)
 
 
-@onnx.rule("Squeeze")
+@family.rule("Squeeze", trait=Trait.VIEW, ge_types=SAME)
 def squeeze(data: Value, axes_: Value | None = None, *, axes: Ints = ()) -> Value:
     if axes_ and not is_static(axes_.dims):
         return data.of_unknown_rank(data.elements)
     return reshaping.squeeze(data, parameter(axes_, axes), axes_ or "axes")
 
 
-@onnx.rule("Unsqueeze")
+@family.rule("Unsqueeze", trait=Trait.VIEW, ge_types=SAME)
 def unsqueeze(data: Value, axes_: Value | None = None, *, axes: Ints = ()) -> Value:
     if axes_ and not is_static(axes_.dims):
         return data.of_unknown_rank(data.elements)
     return reshaping.unsqueeze(data, parameter(axes_, axes), axes_ or "axes")
 
 
-@onnx.rule("Transpose")
+@family.rule("Transpose", ge_types=SAME)
 def transpose(data: Value, *, perm: Ints | None = None) -> Value:
     return reshaping.transpose(data, perm, "perm")
 
 
-@onnx.rule("Concat")
-def concat(*inputs: Value, axis: int = 1) -> Value:
-    return indexing.concat(inputs, axis)
+@family.rule("Concat", trait=Trait.CONCAT, ge_types="ConcatD ConcatV2")
+def concat(*inputs: Value, axis: int = 1, context: RuleContext) -> Value:
+    return indexing.concat(inputs, axis, skips_empty=True, excuses_fixed=context.is_in_subgraph)
 
 
-@onnx.rule("Gather")
+@family.rule("Gather", ge_types="GatherV2")
 def gather(data: Value, indices: Value, *, axis: int = 0) -> Value:
     known = [index for index in indices.data or () if isinstance(index, int)]
     if known and data.dims is not None:
@@ -118,22 +123,22 @@ def gather(data: Value, indices: Value, *, axis: int = 0) -> Value:
     return indexing.gather(data, indices, axis)
 
 
-@onnx.rule("GatherElements")
-def gather_elements(data: Value, indices: Value) -> Value:
-    return taken_from(indices.like(data.dtype), data)
+@family.rule("GatherElements", ge_types=SAME)
+def gather_elements(data: Value, indices: Value, *, axis: int = 0) -> Value:
+    return moves.gathered_elements(taken_from(indices.like(data.dtype), data), data, indices, axis)
 
 
-@onnx.rule("Tile")
+@family.rule("Tile", ge_types=SAME, converted_inputs="1")
 def tile(x: Value, repeats: Value) -> Value:
     return reshaping.tile(x, repeats.numbers(), repeats, repeats.ceiling)
 
 
-@onnx.rule("OneHot", outputs="y:values")
+@family.rule("OneHot", outputs="y:values", ge_types="OneHot:0122", converted_inputs="01")
 def one_hot(indices: Value, depth: Value, values: Value, *, axis: int = -1) -> Value:
     return indexing.one_hot(indices, depth, values, axis)
 
 
-@onnx.rule("Slice")
+@family.rule("Slice", trait=Trait.ALONG_AXES, ge_types="StridedSliceV3 StridedSliceV2")
 def slice_of(
     data: Value,
     starts_: Value | None = None,
@@ -146,7 +151,7 @@ def slice_of(
     axes: Ints = (),
 ) -> Value:
     if data.dims is None:
-        return data.like()
+        return data.of_unknown_rank(dims.between(0, dims.high(data.elements), [data.elements]))
     first, last = parameter(starts_, starts), parameter(ends_, ends)
     listed, strides = parameter(axes_, axes) or list(range(len(first))), parameter(steps, ()) or [1] * len(first)
     if not is_static(listed):
@@ -157,7 +162,7 @@ def slice_of(
     return indexing.sliced(data, dict(zip(checked, zip(first, last, strides, strict=True), strict=True)))
 
 
-@onnx.rule("Split", outputs="outputs*")
+@family.rule("Split", outputs="outputs*", trait=Trait.SPLIT, ge_types="SplitV", converted_inputs="1")
 def split_of(
     x: Value,
     split_: Value | None = None,
@@ -168,11 +173,12 @@ def split_of(
     context: RuleContext,
 ) -> list[Value]:
     at, lengths = checked_axis(axis, x.rank, "axis"), parameter(split_, split)
-    whole, count = x.shape[at], context.output_count or min(num_outputs or 0, MAX_CONSTANT)
+    whole, count = x.shape[at], context.output_count or num_outputs or 0
     if lengths:
         return indexing.split(x, at, lengths, split_)
     if count < 1:
         raise CannotRunError("the op needs the parts' lengths, or their number", "num_outputs")
+    expect_outputs(count, x.rank, context.output_count or 0)
     if num_outputs is None:
         return indexing.split(x, at, [dims.floor_div(whole, count)] * count, x)
     part = dims.ceil_div(whole, count)
@@ -180,7 +186,7 @@ def split_of(
     return indexing.split(x, at, [part] * (count - 1) + [last], x)
 
 
-@onnx.rule("Pad")
+@family.rule("Pad", ge_types="PadV3:012", converted_inputs="1")
 def pad(
     data: Value,
     pads_: Value | None = None,
@@ -189,6 +195,8 @@ def pad(
     *,
     pads: Ints = (),
     paddings: Ints = (),
+    mode: str = "constant",
+    value: float = 0,
 ) -> Value:
     amounts, listed = parameter(pads_, pads or paddings), parameter(axes, range(data.rank))
     if not is_static(listed):
@@ -199,15 +207,16 @@ def pad(
     for index, axis in enumerate(listed):
         at = checked_axis(axis, data.rank, axes)
         before[at], after[at] = amounts[index], amounts[len(listed) + index]
-    return reshaping.pad(data, before, after, pads_, pads_.ceiling if pads_ else None)
+    output = reshaping.pad(data, before, after, pads_, pads_.ceiling if pads_ else None)
+    return moves.padded(output, data, before, after, mode, constant_value or holding(data.shaped(), [value]))
 
 
-@onnx.rule("Upsample")
+@family.rule("Upsample", trait=Trait.WINDOW, ge_types="Resize:0")
 def upsample(x: Value, scales_: Value | None = None, *, scales: Sequence[float] = ()) -> Value:
     return _resized(x, range(x.rank), parameter(scales_, scales), [], "stretch")
 
 
-@onnx.rule("Resize")
+@family.rule("Resize", trait=Trait.WINDOW, ge_types=SAME, converted_inputs="123")
 def resize(
     x: Value,
     roi: Value | None = None,
@@ -220,32 +229,32 @@ def resize(
 ) -> Value:
     listed = [checked_axis(axis, x.rank, "axes") for axis in axes] or range(x.rank)
     factors = parameter(scales if context.opset > 10 else roi, ())
-    return _resized(x, listed, factors, parameter(sizes, ()), keep_aspect_ratio_policy)
+    wanted = parameter(sizes, ())
+    if sizes and sizes.ceiling is not None:
+        wanted = list(to_shape(wanted, sizes, sizes.ceiling))
+    return _resized(x, listed, factors, wanted, keep_aspect_ratio_policy)
+
+
+def _demand_scales_above_zero(lengths: list[Dim], scales: list[Any], sizes: list[Any], policy: str) -> None:
+    for scale in scales:
+        if scale is not None and is_dim(whole := scalars.whole(scalars.ceil(scale))):
+            demand(whole, "is at least", 1, "a scale must be above 0")
+    for length, size in zip(lengths, sizes if all(map(is_dim, sizes)) else (), strict=False):
+        demand(length, "is at least", dims.minimum(dims.maximum(size, -size), 1), "an empty dim must stay empty")
+        deciding = reduce(dims.maximum, sizes) if policy == "not_smaller" else size
+        demand(deciding, "is at least", dims.minimum(length, 1), "a dim cannot be resized to 0")
 
 
 def _resized(x: Value, axes: Sequence[int], scales: list[Any], sizes: list[Any], policy: str) -> Value:
     shape: list[Any] = list(x.shape)
     if len(sizes or scales) != len(axes):
         raise CannotRunError(f"expected {len(axes)} scales or sizes, found {len(sizes or scales)}")
+    if is_surveying():
+        _demand_scales_above_zero([shape[axis] for axis in axes], scales, sizes, policy)
     if not sizes:
         sizes = [sampling.scaled(shape[axis], scale) for axis, scale in zip(axes, scales, strict=True)]
     elif policy != "stretch":
-        sizes = _keeping_aspect([shape[axis] for axis in axes], sizes, policy)
+        sizes = sampling.keeping_aspect([shape[axis] for axis in axes], sizes, min if policy == "not_larger" else max)
     for axis, size in zip(axes, sizes, strict=True):
         shape[axis] = size
     return x.shaped(*to_shape(shape))
-
-
-def _keeping_aspect(shape: list[Dim], sizes: list[Any], policy: str) -> list["Dim | None"]:
-    if not all(map(is_dim, sizes)):
-        return [None] * len(sizes)
-    choose = min if policy == "not_larger" else max
-    pairs = list(zip(sizes, shape, strict=True))
-    least_scale = choose(dims.low(size) / max(dims.high(dim), 1) for size, dim in pairs)
-    most_scale = choose(dims.high(size) / max(dims.low(dim), 1) for size, dim in pairs)
-    found: list[Dim | None] = []
-    for size, dim in pairs:
-        top, bottom = most_scale * dims.high(dim) + 0.5, least_scale * dims.low(dim) + 0.5
-        top = min(math.floor(top) if math.isfinite(top) else math.inf, dims.high(size) if choose is min else math.inf)
-        found.append(dims.between(math.floor(bottom) if math.isfinite(bottom) else 0, top, [*shape, *sizes]))
-    return found

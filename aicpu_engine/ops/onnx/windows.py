@@ -5,14 +5,18 @@ from functools import wraps
 from typing import Any
 
 from aicpu_engine.ops.families.matrices import product_dtype
-from aicpu_engine.ops.families.windows import same_count, window_count, window_span
+from aicpu_engine.ops.families.windows import check_stride, not_negative, same_count, window_count, window_span
+from aicpu_engine.ops.records import SAME, Trait
 from aicpu_engine.ops.shape_rules import RuleContext
 from aicpu_engine.ops.tables import onnx
 from aicpu_engine.symbolic import dims
 from aicpu_engine.symbolic.dims import Dim
 from aicpu_engine.symbolic.errors import CannotRunError
-from aicpu_engine.symbolic.requirements import require
+from aicpu_engine.symbolic.requirements import demand, require
+from aicpu_engine.symbolic.scalars import truncating_divide
 from aicpu_engine.symbolic.values import Value, to_shape
+
+family = onnx.family(Trait.WINDOW)
 
 Ints = Sequence[int]
 
@@ -58,7 +62,7 @@ def _whole_windows(padded: Dim, span: Dim, stride: int) -> Dim:
     return window_count(padded, span, stride)
 
 
-@onnx.rule("Conv com.microsoft::FusedConv")
+@family.rule("Conv com.microsoft::FusedConv", trait=Trait.CONVOLUTION)
 def convolution(
     x: Value,
     w: Value,
@@ -76,6 +80,8 @@ def convolution(
     shape = x.with_rank(w.rank)
     _check_filter(w, bias, filters, group, kernel_shape)
     dims.merge(shape[1], channels * group, "the channels of the input and of the filter", x)
+    for length in shape[2:] if auto_pad in _SAME else ():
+        demand(length, "is at least", 1, "its input must not be empty")
     lengths = [
         same_count(length, stride) if auto_pad in _SAME else _whole_windows(length + before + after, span, stride)
         for length, span, stride, before, after in _windows(x, kernel, auto_pad, dilations, pads, strides)
@@ -83,7 +89,7 @@ def convolution(
     return Value(product_dtype(x, w), (shape[0], filters, *lengths))
 
 
-@onnx.rule("ConvInteger", outputs="y:int32")
+@family.rule("ConvInteger", outputs="y:int32", trait=Trait.CONVOLUTION)
 @wraps(convolution)
 def integer_convolution(x: Value, w: Value, *zero_points: Value | None, **attrs: Any) -> Value:
     return convolution(x, w, **attrs)
@@ -99,7 +105,7 @@ def to_channels_last(x: Value) -> Value:
     return x.shaped(batch, *lengths, channels)
 
 
-@onnx.rule("QLinearConv com.microsoft::QLinearConv", outputs="y:y_zero_point")
+@family.rule("QLinearConv com.microsoft::QLinearConv", outputs="y:y_zero_point", trait=Trait.CONVOLUTION, filter_port=3)
 def quantised_convolution(
     x: Value,
     x_scale: Value,
@@ -123,7 +129,9 @@ def quantised_convolution(
     return to_channels_last(y) if channels_last else y
 
 
-@onnx.rule("ConvTranspose")
+@family.rule(
+    "ConvTranspose", trait=Trait.CONVOLUTION, ge_types="Conv2DTranspose:_012", ge_types_3d="Conv3DTranspose:_012"
+)
 def transposed_convolution(
     x: Value,
     w: Value,
@@ -151,12 +159,19 @@ def transposed_convolution(
             lengths.append(dims.one_of(dims.minimum(full, length * stride), length * stride))
         else:
             lengths.append(full - before - after)
+        demand(dims.minimum(length, lengths[-1]), "is at least", 1, "neither its input nor its output may be empty")
     if output_shape:
         lengths = list(per_axis(output_shape[-len(kernel) :], len(kernel), 0, "output_shape"))
     return Value(product_dtype(x, w), (shape[0], filters * group, *to_shape(lengths)))
 
 
-@onnx.rule("LpPool com.microsoft.nchwc::AveragePool com.microsoft.nchwc::MaxPool")
+def _pooled(room: Dim, stride: int, ceil_mode: bool) -> Dim:
+    """Count a pool's windows as onnxruntime does, which rounds a negative quotient towards zero."""
+    count: Dim = dims.ceil_div(room, stride) if ceil_mode else truncating_divide(room, stride)
+    return count + 1
+
+
+@family.rule("LpPool com.microsoft.nchwc::AveragePool com.microsoft.nchwc::MaxPool")
 def pool(
     x: Value,
     *,
@@ -169,35 +184,80 @@ def pool(
     context: RuleContext,
 ) -> Value:
     lengths = []
-    for length, span, stride, before, after in _windows(x, kernel_shape, auto_pad, dilations, pads, strides):
+    windows = _windows(x, kernel_shape, auto_pad, dilations, pads, strides)
+    for kernel, (length, span, stride, before, after) in zip(kernel_shape, windows, strict=True):
+        demand(length, "is at least", 1, "its input must not be empty")
         if auto_pad in _SAME:
-            lengths.append(same_count(length, stride))
+            count = same_count(length, stride)
+            if span != kernel:  # onnxruntime pads as if there were no dilation
+                room = (count - 1) * stride + kernel - span
+                count = dims.one_of(not_negative(_pooled(room, stride, ceil_mode)), count)
+            lengths.append(count)
             continue
-        count = window_count(length, span, stride, before + after, ceil_mode)
+        check_stride(stride)
+        room = length + before + after - span
+        if dims.high(count := _pooled(room, stride, ceil_mode)) < 0:
+            raise CannotRunError(f"a window of {dims.text(span)} does not fit in a dim of {dims.text(room + span)}")
+        count = not_negative(count)
         if ceil_mode:
             inside = dims.minimum(count, same_count(length + before, stride))
             count = inside if context.opset >= _POOLING_FIXED else dims.one_of(inside, count)
-        elif dims.low(length + before + after - span) < 0:  # onnxruntime rounds a negative quotient towards zero
-            count = dims.one_of(count, dims.maximum(count, 1))
+        elif dims.low(room) < 0:
+            count = dims.one_of(count, dims.maximum(dims.floor_div(room, stride) + 1, 0))
         lengths.append(count)
     return x.shaped(*x.with_rank(len(kernel_shape) + 2)[:2], *lengths)
 
 
-@onnx.rule("AveragePool")
+@family.rule("AveragePool", is_pool=True, ge_types="AvgPoolV2", ge_types_3d="AvgPool3D")
 @wraps(pool)
 def average_pool(x: Value, **attrs: Any) -> Value:
     """ONNX has no pool of this kind on int8. One that Ascend's quantiser wrote is sized as its convolution is."""
     return pool(x, **attrs).like(product_dtype(x, x))
 
 
-@onnx.rule("MaxPool", outputs="y indices:int64")
+@family.rule(
+    "MaxPool",
+    outputs="y indices:int64",
+    is_pool=True,
+    ge_types="MaxPoolV3",
+    ge_types_3d="MaxPool3D",
+    converted_outputs="1",
+)
 @wraps(pool)
 def max_pool(x: Value, **attrs: Any) -> list[Value]:
     return [pool(x, **attrs)] * 2
 
 
-@onnx.rule("GlobalAveragePool GlobalLpPool GlobalMaxPool")
-@onnx.rule("com.microsoft.nchwc::GlobalAveragePool com.microsoft.nchwc::GlobalMaxPool")
+@family.rule("MaxUnpool", trait=Trait.UNCOMMON)
+def max_unpool(
+    x: Value,
+    indices: Value,
+    output_shape: Value | None = None,
+    *,
+    kernel_shape: Ints,
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Value:
+    windows, shape = _windows(x, kernel_shape, "", (), pads, strides), x.with_rank(len(kernel_shape) + 2)
+    lengths = to_shape([(dim - 1) * stride + span - before - after for dim, span, stride, before, after in windows])
+    if output_shape is None:
+        return x.shaped(*shape[:2], *lengths)
+    if len(wanted := output_shape.numbers()) != len(shape):
+        raise CannotRunError(f"expected {len(shape)} elements, found {len(wanted)}", output_shape)
+    leading = (dim if given is None else given for dim, given in zip(shape[:2], wanted, strict=False))
+    return x.shaped(*to_shape([*leading, *wanted[2:]], output_shape, output_shape.ceiling))
+
+
+@family.rule("GlobalAveragePool GlobalLpPool GlobalMaxPool", is_pool=True)
+@family.rule("com.microsoft.nchwc::GlobalAveragePool com.microsoft.nchwc::GlobalMaxPool", trait=Trait.UNCOMMON)
 def global_pool(x: Value) -> Value:
     shape = x.with_rank(2, or_more=True)
     return x.shaped(*shape[:2], *[1] * (len(shape) - 2))
+
+
+family.describe("com.microsoft.nchwc::AveragePool com.microsoft.nchwc::MaxPool", trait=Trait.UNCOMMON)
+family.describe("Conv", ge_types="Conv2D", ge_types_3d="Conv3D")
+family.describe("GlobalAveragePool", ge_types="ReduceMean", is_replaced=True)
+family.describe("GlobalLpPool", ge_types=SAME)
+family.describe("GlobalMaxPool", ge_types="ReduceMax")
+family.describe("LpPool", is_pool=True)

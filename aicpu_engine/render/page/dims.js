@@ -3,7 +3,12 @@ const DIMS = $("remedies").appendChild(Object.assign(element("div"), { id: "dims
 const dimFields = new Map();
 
 const typedLimit = ({ input }) => input.value.trim();
-const dimLimits = () => [...dimFields].filter(([, field]) => typedLimit(field)).map(([name, field]) => `${name}=${typedLimit(field)}`);
+
+// A field also takes its limit with the dim's name before it, as the flag does.
+function dimLimits() {
+  const named = (name, text) => (/[=＝]/.test(text) ? text.replace(/^--dim[\s=]+/, "") : `${name}=${text}`);
+  return [...dimFields].filter(([, field]) => typedLimit(field)).map(([name, field]) => named(name, typedLimit(field)));
+}
 
 function dimField({ name, cause, max }) {
   const input = Object.assign(element("input"), { type: "text", spellcheck: false });
@@ -38,6 +43,11 @@ function showDims(openDims) {
   }
   DIMS.hidden = !dimFields.size;
   if (hadFocus) (focused.isConnected ? focused : apply).focus();
+}
+
+function setDimLimit(name, limit) {
+  if (!dimFields.has(name)) dimFields.set(name, dimField({ name, cause: "", max: null }));
+  dimFields.get(name).input.value = limit;
 }
 
 function clearDims() {

@@ -25,9 +25,11 @@ function showMeter(plan, device) {
     device && doubt(plan) && element("div", "unknown", "and an unknown amount more"), limit);
 
   const share = device && Number(device.capacity) && Number(footprint.total) / Number(device.capacity);
-  const shareText = share < 0.001 ? "under 0.1%" : share?.toLocaleString("en", { style: "percent", maximumFractionDigits: 1 });
-  const total = `Total: ${totalText(plan)}${share && !doubt(plan) ? `, ${shareText} of the capacity` : ""}`;
-  const capacity = device && `${share > 1 ? "The mark is the capacity" : "Capacity"}: ${binarySize(device.capacity)}`;
+  const rounded = share?.toLocaleString("en", { style: "percent", maximumFractionDigits: 1 });
+  const shareText = share < 0.001 ? "under 0.1%" : rounded === "100%" && share !== 1 ? `just ${share > 1 ? "over" : "under"} 100%` : rounded;
+  const [needed, room] = sizePair(footprint.total, device?.capacity ?? 0);
+  const total = `Total: ${qualifier(plan)}${needed}${share && !doubt(plan) ? `, ${shareText} of the capacity` : ""}`;
+  const capacity = device && `${share > 1 ? "The mark is the capacity" : "Capacity"}: ${room}`;
   fill($("scale"), element("span", "", total), capacity && element("span", "", capacity));
   $("meter").setAttribute("aria-label", [total, capacity].filter(Boolean).join(". "));
 }
@@ -46,7 +48,7 @@ function showFigures(plan) {
   const ofTheMap = [
     plan.recorded && figureRow("", ["GE recorded"], "its memory_size", plan.recorded),
     plan.rebuilt && figureRow("", ["GE's layout"], "from its offsets", plan.rebuilt),
-    figureRow("", ["Our plan"], "with no fusion", plan.planned, least),
+    figureRow("", ["Our plan"], "our own layout of the same blocks", plan.planned, least),
     figureRow("", ["Most live at once"], plan.peak && `at op ${plan.peak.op}`, plan.lower_bound, least),
     figureRow("", ["With no reuse"], "", plan.total, least),
   ];
@@ -66,12 +68,11 @@ function showBlame(plan) {
     bytes === null && view.named.get(name)?.state === "error" ? cell("number bad", "error") : cell("number", size(bytes)));
   const stored = BigInt(footprint.weights) + BigInt(footprint.other);
   const isMostlyStored = !plan.at_least && 2n * stored > BigInt(footprint.total);
-  const isAsCompiled = tensors.some(({ name, bytes }) => bytes !== null && view.named.get(name)?.size !== bytes);
   fill($("blame"),
     element("h3", "", plan.unbounded.length ? "Tensors that leave the peak open" : "Tensors that set the peak"),
     tensors.length ? table(tensors.map(row)) : element("p", "quiet", "No tensor takes work memory."),
+    plan.unbounded.length > tensors.length && element("p", "quiet", `These are ${tensors.length} of the ${exact(plan.unbounded.length)} that have no size.`),
     dims.length && element("p", "quiet", `They vary with ${dims.map(({ name, bytes }) => (bytes === null ? name : `${name} (${size(bytes)})`)).join(", ")}.`),
-    isAsCompiled && element("p", "quiet", "These sizes are as ATC would compile them; the map shows the file's own."),
     isMostlyStored && element("p", "quiet", `Most of the total, ${binarySize(stored)}, is weights, variables and other pools.`));
 }
 
@@ -81,6 +82,7 @@ function showMadeFor({ made_for: asked, gears }) {
     limits.length ? `Made for these limits: ${limits.join(", ")}.` : "Made for the file's own shapes, with no limits given.",
     gears && `The gears are ${gears.map((gear) => gear.values.join(",")).join("; ")}.`,
     asked.soc_version && `The chip asked for is an ${asked.soc_version}.`,
+    asked.insert_op_conf && "An AIPP config was given.",
     asked.resolve && "Missing outputs were inferred.",
   ];
   fill($("made-for"), ...spaced(conditions));

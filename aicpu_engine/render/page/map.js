@@ -14,13 +14,24 @@ function setSpan(span, length, point, at = 0.5) {
   span.from = Math.min(Math.max(point - at * span.length, 0), span.whole - span.length);
 }
 
+// The counts add up to the table's, and those with no bound are the verdict's.
+function undrawnSentence(drawn) {
+  const count = (test) => view.rows.filter(test).length;
+  const reasons = [
+    [count((row) => row.state === "unbounded"), "no bound"],
+    [count((row) => row.state === "error"), "an error"],
+    [count((row) => !row.state && !hasBlock(row)), "no block"],
+    [count(hasBlock) - drawn, "no offset in GE's layout"],
+  ].filter(([rows]) => rows).map(([rows, reason]) => `${exact(rows)} with ${reason}`);
+  return reasons.length ? `Of ${counted(view.rows.length, "tensor")}, the map leaves out ${listed(reasons)}.` : "";
+}
+
 function loadMap() {
-  const key = $("layout").value, placed = [...view.named.values()].filter((row) => row[key] !== undefined && Number(row.size));
+  const key = $("layout").value, placed = view.rows.filter((row) => row[key] !== undefined && Number(row.size));
   map.blocks = placed.map((row) => ({ row, start: Number(row[key]), end: Number(row[key]) + Number(row.size) }));
   const top = map.blocks.reduce((most, block) => Math.max(most, block.end), 1);
-  const undrawn = [...view.named.values()].filter((row) => row[key] === undefined).length;
-  const reason = isGeLayout() ? "no offset in GE's layout" : "no size";
-  $("undrawn").textContent = undrawn ? `The map leaves out ${counted(undrawn, "tensor")} with ${reason}.` : "";
+  $("undrawn").textContent = undrawnSentence(placed.length);
+  $("undrawn").className = view.rows.some((row) => row.state) ? "warn" : "quiet";
   map.ops = wholeSpan(view.plan.ops.length, FEWEST_OPS);
   map.bytes = wholeSpan(top, Math.max(FEWEST_BYTES, top / 2 ** 40)); // any less, and a float could not place a pixel
 }

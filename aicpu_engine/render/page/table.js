@@ -1,7 +1,8 @@
 // The table of tensors: sorted, searched and paged, in a box that scrolls so that the map stays in view.
 const PAGE_ROWS = 100;
 
-const isGeLayout = () => $("layout").value === "recorded_offset";
+const isGeLayout = () => $("layout").value !== "offset";
+const hasBlock = (row) => Boolean(Number(row.size));
 const warningText = (row) => (row.warnings ?? []).map(noteText).join(" ");
 const inSpan = (text) => element("span", "", text);
 const textColumn = (title, className, text, draw) => ({ title, className, text, draw, order: text });
@@ -12,12 +13,12 @@ const numberColumn = (title, className, value) => ({
   order: (row) => (value(row) === undefined ? (row.state ? Infinity : -1) : BigInt(value(row))),
 });
 const SIZE = numberColumn("Block bytes", "size", (row) => row.size);
-const OFFSET = numberColumn("Offset", "detail", (row) => row[$("layout").value]);
+const OFFSET = numberColumn("Offset", "detail", (row) => (hasBlock(row) ? row[$("layout").value] : undefined));
 const COLUMNS = [
   textColumn("Name", "name", (row) => row.name, (name) => [button("", name)]),
   SIZE,
   textColumn("From", "type", (row) => row.op_type),
-  textColumn("Engine", "engine", (row) => (row.aicpu ? "AICPU" : "")),
+  textColumn("Engine", "engine", (row) => (row.aicpu ? (view.plan.placed ? "AICPU" : "AICPU?") : "")),
   textColumn("Largest shape", "shape", (row) => shapeText(row.dtype, row.shape), (text) => spaced(text.split(/ (?=\[)/).map(inSpan))),
   numberColumn("Data bytes", "detail", (row) => row.bytes),
   numberColumn("First op", "detail", (row) => row.first),
@@ -42,7 +43,7 @@ function makeRows(plan) {
 }
 
 function sortRows(page) {
-  const keyed = [...view.named.values()].map((row) => [listing.column.order(row), row]), sign = listing.descending ? -1 : 1;
+  const keyed = view.rows.map((row) => [listing.column.order(row), row]), sign = listing.descending ? -1 : 1;
   listing.sorted = keyed.sort(([a], [b]) => sign * ((a > b) - (a < b))).map(([, row]) => row);
   for (const column of COLUMNS) {
     const direction = column !== listing.column ? "none" : listing.descending ? "descending" : "ascending";
@@ -70,10 +71,10 @@ function showRows(page) {
   const start = listing.page * PAGE_ROWS;
   listing.shown = rows.slice(start, start + PAGE_ROWS);
   fill($("tensors").tBodies[0], ...listing.shown.map(rowElement));
-  $("rows").classList.toggle("paged", view.named.size > PAGE_ROWS);
+  $("rows").classList.toggle("paged", view.rows.length > PAGE_ROWS);
   if (page !== undefined) $("rows").scrollTop = 0;
   $("shown").textContent = rows.length
-    ? `${exact(start + 1)} to ${exact(start + listing.shown.length)} of ${counted(rows.length, "tensor")}`
+    ? `${exact(start + 1)} to ${exact(start + listing.shown.length)} of ${rows.length < view.rows.length ? `${exact(rows.length)} that match, among ` : ""}${counted(view.rows.length, "tensor")}`
     : "No tensor matches.";
   $("previous").setAttribute("aria-disabled", listing.page === 0);
   $("next").setAttribute("aria-disabled", listing.page === lastPage);

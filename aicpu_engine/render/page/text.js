@@ -7,17 +7,30 @@ function parseExactly(text) {
   return JSON.parse(text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, quoteLong));
 }
 
+// Undoes that for a plan's counts of bytes.
+const stringifyExactly = (value) => JSON.stringify(value).replace(/("(?:size|work|weights|other|buffers|margin|total)":)"(\d+)"/g, "$1$2");
+
 const given = parseExactly($("data").textContent);
 const grouping = new Intl.NumberFormat("en");
 const exact = (value) => (value === undefined ? "" : grouping.format(BigInt(value)));
 const counted = (count, noun) => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
+const listed = (items) => new Intl.ListFormat("en-GB").format(items.filter(Boolean));
+
+const UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+const unitOf = (bytes) => Math.min(Math.floor(Math.log2(Math.max(Number(bytes), 1)) / 10), UNITS.length - 1);
 
 // Rounds as the command does.
-function binarySize(value, digits = 1) {
-  const bytes = Number(value), units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), units.length - 1);
+function binarySize(value, digits = 1, power = unitOf(value)) {
   const style = { minimumFractionDigits: digits, maximumFractionDigits: digits, roundingMode: "halfEven", useGrouping: false };
-  return `${power ? (bytes / 1024 ** power).toLocaleString("en", style) : bytes} ${units[power]}`;
+  return `${power ? (Number(value) / 1024 ** power).toLocaleString("en", style) : value} ${UNITS[power]}`;
+}
+
+// Writes two sizes that are to be compared, with as many digits as show which is larger.
+function sizePair(...sizes) {
+  const power = Math.max(...sizes.map(unitOf)), written = (digits) => sizes.map((size) => binarySize(size, digits, power));
+  const differ = ([first, second]) => first !== second;
+  if (!differ(sizes.map(BigInt)) || differ(written(1))) return sizes.map((size) => binarySize(size));
+  return [2, 3].map(written).find(differ) ?? sizes.map((size) => `${exact(size)} bytes`);
 }
 
 function shapeText(dtype, shape) {
@@ -43,6 +56,9 @@ function button(className, text, onClick) {
   if (onClick) made.addEventListener("click", onClick);
   return made;
 }
+
+const someOf = (items, most) => [...items.slice(0, most).flatMap((item, index) => [index && ", ", item]),
+  items.length > most && ` and ${exact(items.length - most)} more`];
 
 // Draws the first few items. The rest are drawn when the reader asks for them.
 function firstAndRest(items, count, draw) {

@@ -1,13 +1,16 @@
 // Showing a plan, and the one selected tensor that the map, the table and the lists share.
-// `reword` fits a message's advice to the page; `named` holds the table's rows by name.
-const view = { plan: null, named: new Map(), selected: null, reword: (message) => message };
+// `check` is the answer that the plan came in, if any. `reword` fits a message's advice to the page.
+const view = { plan: null, check: null, rows: [], named: new Map(), selected: null, reword: (message) => message };
+const TITLE = document.title;
 
 function describeRow(row) {
   const offset = row[$("layout").value], layout = isGeLayout() ? "GE's layout" : "our plan";
-  const made = [shapeText(row.dtype, row.shape), row.op_type && `from ${row.op_type}`, row.aicpu && "on AICPU"];
+  const made = [shapeText(row.dtype, row.shape), row.format && `in ${row.format}`, row.op_type && `from ${row.op_type}`,
+    row.aicpu && (view.plan.placed ? "on AICPU" : "perhaps on AICPU")];
   const place = offset === undefined ? `not in ${layout}` : `at offset ${exact(offset)} of ${layout}`;
   let size = row.state === "error" ? "no size, owing to an error" : "no bound, so it is not in the map";
-  if (!row.state) size = `${exact(row.size)} bytes, ops ${row.first} to ${row.last}, ${place}`;
+  if (hasBlock(row)) size = `${exact(row.size)} bytes, ops ${row.first} to ${row.last}, ${place}`;
+  else if (!row.state) size = row.merged_into ? `no block of its own, as it is merged into ${row.merged_into}` : "no block, as it is empty, folded or unused";
   return [element("strong", "", row.name), `: ${size}. `, element("span", "quiet", made.filter(Boolean).join(" "))];
 }
 
@@ -45,14 +48,18 @@ function opLink(name) {
 // `isSameModel` keeps the reader's place: the search, the page, the layout and the selection.
 function showPlan(plan, subject, isSameModel) {
   view.plan = plan;
-  view.named = new Map(makeRows(plan).map((row) => [row.name, row]));
+  view.rows = makeRows(plan);
+  view.named = new Map(view.rows.map((row) => [row.name, row]));
   view.selected = (isSameModel && view.named.get(view.selected?.name)) || null;
   $("subject").textContent = `${subject} (${plan.format})`;
-  document.title = `${subject}: memory plan`;
-  $("result").hidden = $("footprint").hidden = false;
+  document.title = `${subject}: ${TITLE.toLowerCase()}`;
+  $("result").hidden = false;
   $("charts").hidden = !plan.peak;
-  $("layouts").hidden = !plan.tensors.some((tensor) => tensor.recorded_offset !== undefined);
-  if (!isSameModel || $("layouts").hidden) $("layout").value = "offset";
+  const geKey = ["recorded_offset", "estimated_offset"].find((key) => plan.tensors.some((tensor) => tensor[key] !== undefined));
+  $("layouts").hidden = !geKey;
+  $("ge-layout").value = geKey ?? "recorded_offset";
+  $("ge-layout").textContent = geKey === "estimated_offset" ? "GE's, as estimated" : "GE's";
+  if (!isSameModel || !geKey) $("layout").value = geKey === "estimated_offset" ? geKey : "offset";
   if (!isSameModel) clearFilters();
   $("op").max = plan.ops.length - 1;
   $("op").value = plan.peak?.op ?? 0;
@@ -66,10 +73,10 @@ function showPlan(plan, subject, isSameModel) {
 }
 
 function hidePlan() {
-  view.plan = null;
-  $("result").hidden = $("footprint").hidden = true;
+  view.plan = view.check = null;
+  $("result").hidden = true;
   $("subject").textContent = "";
-  document.title = "Memory plan";
+  document.title = TITLE;
 }
 
 $("layout").addEventListener("change", () => {

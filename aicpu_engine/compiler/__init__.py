@@ -1,0 +1,1 @@
+"""What ATC does to a graph, one pass in each file."""

@@ -1,0 +1,1 @@
+"""One folder and one `Frontend` record for each dialect, and what their readers share."""

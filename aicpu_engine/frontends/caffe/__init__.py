@@ -1,0 +1,1 @@
+"""Caffe nets: a .prototxt, whose layers become the GE ops that ATC makes of them."""

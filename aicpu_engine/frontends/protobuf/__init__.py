@@ -1,0 +1,1 @@
+"""Protobuf's wire and text formats, which several dialects are written in."""

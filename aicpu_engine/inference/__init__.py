@@ -1,0 +1,1 @@
+"""Limits in, every tensor's value out, whatever format the graph came from."""

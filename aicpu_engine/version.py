@@ -1,0 +1,3 @@
+"""The product's version. The package's metadata is built from it."""
+
+VERSION = "0.2.0"
