@@ -38,7 +38,7 @@ def _allowance() -> _Allowance:
 
 
 def _added(count: int, listed: int) -> int:
-    return max(count - max(listed, _USUAL_OUTPUTS), 0)
+    return 0 if count <= listed or count <= _USUAL_OUTPUTS else count - max(listed, _USUAL_OUTPUTS)
 
 
 def expect_outputs(count: int, rank: int = 0, listed: int = 0) -> None:

@@ -40,9 +40,12 @@ def element_bits(dtype: DataType, on_aicpu: bool) -> int | None:
 def data_bytes(desc: TensorDesc, extent: "Extent | None", bits: int | None) -> int | None:
     """Return the most bytes of data, or None if nothing bounds them within int64."""
     shape = largest_shape(desc)
-    count = prod(shape) if shape is not None and (not shape or min(shape) >= 0 or 0 in shape) else None
+    count = None if shape is None else prod(shape)
+    for dim in shape or ():  # `min` takes twice as long
+        if dim < 0 and count:
+            count = None
     if extent and extent.max_elements is not None:
-        count = extent.max_elements if count is None else min(count, extent.max_elements)
+        count = count if count is not None and count < extent.max_elements else extent.max_elements
     size = (count * bits + 7) // 8 if count is not None and bits else None
     return size if size is None or size <= INT64_MAX else None
 

@@ -32,10 +32,14 @@ class Candidate:
         ports = sorted(entry.inputs + entry.outputs, key=lambda port: port.key)
         self._by_name = {port.name: port.dtypes for port in ports if port.name is not None}
         self._inputs, self._outputs = _names_by_position(entry.inputs), _names_by_position(entry.outputs)
+        self._input_dtypes, self._output_dtypes = (
+            {index: self._by_name[name] for index, name in side.items() if name is not None}
+            for side in (self._inputs, self._outputs)
+        )
 
     @property
     def refuses_all(self) -> bool:
-        first = self._by_name.get(self._inputs.get(0) or "")
+        first = self._input_dtypes.get(0)
         return first is not None and first <= {_OMITTED}
 
     def refusal(self, op: OpDesc, named: bool = True) -> str | None:
@@ -44,16 +48,20 @@ class Candidate:
             return self._trans_data(op)
         if op.type == "StridedSliceGrad" and self.kernel.lib == TF and len({t.dtype for t in op.inputs[1:4]}) > 1:
             return "inputs 1, 2 and 3 must share a dtype"
-        by_name = self._by_name
-        for side, tensors, ports in (("input", op.inputs, self._inputs), ("output", op.outputs or (), self._outputs)):
-            index = 0
-            for tensor in tensors:
-                if (dtype := tensor.dtype) is _OMITTED and side == "input":
-                    continue  # GE's quirk: each later input takes the name of an earlier one
-                name = (named and tensors[index].name) or ports.get(index)
-                if name in by_name and dtype not in by_name[name]:
-                    return f"{side} {index} ({name}) is {dtype}, but it takes {dtypes_text(by_name[name])}"
-                index += 1
+        index = 0
+        for tensor in op.inputs:
+            if tensor.dtype is _OMITTED:
+                continue  # GE's quirk: each later input takes the name of an earlier one
+            name = named and op.inputs[index].name
+            taken = self._by_name.get(name) if name else self._input_dtypes.get(index)
+            if taken is not None and tensor.dtype not in taken:
+                return _wrong_dtype(f"input {index} ({name or self._inputs[index]})", tensor.dtype, taken)
+            index += 1
+        for index, tensor in enumerate(op.outputs or ()):
+            name = named and tensor.name
+            taken = self._by_name.get(name) if name else self._output_dtypes.get(index)
+            if taken is not None and tensor.dtype not in taken:
+                return _wrong_dtype(f"output {index} ({name or self._outputs[index]})", tensor.dtype, taken)
         return None
 
     def _trans_data(self, op: OpDesc) -> str | None:
@@ -74,8 +82,12 @@ class Candidate:
             ("output", op.outputs[0], self.entry.outputs),
         ):
             if ports and tensor.dtype not in ports[0].dtypes:
-                return f"{side} 0 is {tensor.dtype}, but it takes {dtypes_text(ports[0].dtypes)}"
+                return _wrong_dtype(f"{side} 0", tensor.dtype, ports[0].dtypes)
         return None
+
+
+def _wrong_dtype(port: str, dtype: DataType, taken: frozenset[DataType]) -> str:
+    return f"{port} is {dtype}, but it takes {dtypes_text(taken)}"
 
 
 def _names_by_position(ports: Sequence[Port]) -> dict[int, str | None]:

@@ -21,6 +21,7 @@ from aicpu_engine.symbolic.descriptions import Extent, describe, value_of
 from aicpu_engine.symbolic.values import Value
 from aicpu_engine.warning_codes import WarningCode
 
+_UNDEFINED = DataType.DT_UNDEFINED
 _NOT_A_CONSTANT = "it depends on the values of an input; give that input's const_value if it is a constant"
 
 
@@ -75,7 +76,9 @@ def has_onnx_libraries() -> bool:
 
 def infer_descriptor(op: OpDesc, rule: ShapeRule) -> Inferred:
     inputs = _input_values(op)
-    values = rule.apply(rule.arranged(inputs, [desc.name for desc in op.inputs]), _context(op, 0))
+    is_named = op.inputs and op.inputs[0].name is not None
+    arranged = rule.arranged(inputs, [desc.name for desc in op.inputs]) if is_named else inputs
+    values = rule.apply(arranged, _context(op, 0))
     return _described(op, inputs, values, rule.shape_type, rule.is_unconfirmed)
 
 
@@ -88,7 +91,7 @@ def infer_framework_descriptor(op: OpDesc, domain: str, opset: int, op_type: str
 
 def input_value(desc: TensorDesc) -> Value | None:
     """Return None for an optional input that is left out."""
-    return None if desc.dtype is DataType.DT_UNDEFINED and not desc.shape else value_of(desc)
+    return None if not desc.shape and desc.dtype is _UNDEFINED else value_of(desc)
 
 
 def missing_dtype(value: Value, index: int, cause: str = "") -> AicpuError:
@@ -123,7 +126,7 @@ def _described(
     outputs, extents, notes = [], [], []
     for index, value in enumerate(values):
         found = describe(value)
-        if found.dtype is DataType.DT_UNDEFINED:
+        if found.dtype is _UNDEFINED:
             raise missing_dtype(value, index)
         outputs.append(replace(passed_on[id(value)], name=None) if id(value) in passed_on else found.desc())
         extents.append(found.extent)

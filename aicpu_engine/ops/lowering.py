@@ -15,7 +15,7 @@ from aicpu_engine.ops.registry import Registry, contents_of
 from aicpu_engine.ops.tables import split_origin
 from aicpu_engine.results import Notice, Origin
 from aicpu_engine.sizing.op import DEPEND_SHAPE_RANGE
-from aicpu_engine.symbolic.descriptions import Extent, agrees, filled, lacks_range
+from aicpu_engine.symbolic.descriptions import Extent, agrees, filled, lacks_range, with_range
 
 _DEEPEST = 16
 
@@ -46,7 +46,7 @@ def is_incomplete(op: OpDesc) -> bool:
 
 
 def only_inferred(op: OpDesc, hooks: Hooks) -> Step:
-    """Return what `lower` would, for a GE op whose hooks can only infer."""
+    """Return what `lower` would, for an incomplete GE op whose hooks can only infer."""
     step = _inferred(op, hooks.infer)
     step.registration = hooks.registration
     return step
@@ -56,7 +56,7 @@ def complete(op: OpDesc, hooks: Hooks, *, infers: bool = True) -> Step:
     """For a GE op, choose the implementation, infer what the outputs lack, update, and check dtypes and formats."""
     hooks.choose_implementation(op)
     hooks.check_inputs(op)
-    step = _inferred(op, hooks.infer) if infers else Step(op)
+    step = _inferred(op, hooks.infer) if infers and is_incomplete(op) else Step(op)
     if (updated := hooks.update(step.op)).outputs != step.op.outputs:
         step.extents = ()
     hooks.check_outputs(updated)
@@ -67,7 +67,7 @@ def complete(op: OpDesc, hooks: Hooks, *, infers: bool = True) -> Step:
 def _inferred(op: OpDesc, infer: Callable[[OpDesc], Inferred | None]) -> Step:
     """An op that states its outputs gets only the ranges that they lack, and no rule refuses it."""
     try:
-        found = infer(op) if is_incomplete(op) else None
+        found = infer(op)
     except Exception as error:
         refusal = rule_failure(error)
         if op.outputs is None or refusal.code == ErrorCode.PLUGIN_FAILED:
@@ -80,14 +80,15 @@ def _inferred(op: OpDesc, infer: Callable[[OpDesc], Inferred | None]) -> Step:
         step = Step(replace(op, outputs=found.outputs), shape_type=shape_type, extents=found.extents, notes=found.notes)
         step.is_unconfirmed = found.is_unconfirmed
         return step
-    triples = zip(op.outputs, found.outputs, found.extents, strict=False)
-    extents = [
-        extent if lacks_range(stated) and agrees(stated, ours.shape) else None for stated, ours, extent in triples
-    ]
-    outputs = (*map(filled, op.outputs, found.outputs), *op.outputs[len(found.outputs) :])
-    return Step(
-        replace(op, outputs=outputs), extents=tuple(extents), is_unconfirmed=found.is_unconfirmed and any(extents)
-    )
+    outputs, extents = list(op.outputs), list(found.extents[: len(op.outputs)])
+    for index, ours in enumerate(found.outputs[: len(outputs)]):
+        if lacks_range(outputs[index]) and agrees(outputs[index], ours.shape):
+            outputs[index] = with_range(outputs[index], ours)
+        elif extents:
+            extents[index] = None
+    step = Step(replace(op, outputs=tuple(outputs)))
+    step.extents, step.is_unconfirmed = tuple(extents), found.is_unconfirmed and any(extents)
+    return step
 
 
 def lower(op: OpDesc, registry: Registry, mapped: Registration | None = None, depth: int = 0) -> Lowered:
@@ -99,7 +100,7 @@ def lower(op: OpDesc, registry: Registry, mapped: Registration | None = None, de
     hooks = Hooks(registry, mapped.op_type if mapped else op.type)
     domain, opset, framework_type = split_origin(op.type)
     whole = Step(op)
-    if domain and is_descriptor and not (hooks.infers_descriptors or hooks.plugin_rule):
+    if domain and is_descriptor and is_incomplete(op) and not (hooks.infers_descriptors or hooks.plugin_rule):
         whole = _inferred(op, lambda given: infer_framework_descriptor(given, domain, opset, framework_type))
     lowered = _lower_to_steps(whole.op, hooks, registry, bool(mapped), depth)
     last = lowered.steps[-1]

@@ -1,7 +1,5 @@
 """The steps that GE takes before it sizes an op: inference, the choice of a kernel, the unknown-shape attrs."""
 
-from typing import Any
-
 from msgspec.structs import replace
 
 from aicpu_engine.descriptors import OpDesc, TensorDesc, parse_dims, unchecked
@@ -23,7 +21,7 @@ from aicpu_engine.warning_codes import WarningCode
 
 _HAS_STRINGS = "_aicpu_input_output_dtstring"
 _OP_MAX_SHAPE = "_op_max_shape"
-_PINS = ("_specified_engine_name", "_specified_kernel_lib_name")
+_PINNED_ENGINE, _PINNED_LIB = "_specified_engine_name", "_specified_kernel_lib_name"
 
 Resolved = tuple[OpDesc, Resolution]
 
@@ -37,6 +35,8 @@ class Resolver:
         self.mapper = Mapper(registry)
         self._registered = contents_of(registry).names()
         self._only_infer: dict[str, Hooks | None] = {}
+        # By type, the kernel that GE asks first, with the resolution that all complete ops get if it takes them.
+        self._first_choices: dict[str, tuple[Candidate, Resolution]] = {}
 
     def has_hooks(self, op_type: str) -> bool:
         return op_type in self._registered
@@ -47,6 +47,10 @@ class Resolver:
             op = replace(op, type=original_type(op))
         dynamic = op.outputs is None or has_unknown_dim(op.outputs + op.inputs)
         is_open = dynamic and is_incomplete(op)
+        if not is_open and (usual := self._first_choices.get(op.type)):
+            first, resolution = usual
+            if _PINNED_ENGINE not in op.attrs and first.refusal(op) is None:
+                return [(_with_kernel(op, first, dynamic) if dynamic or op.attrs else op, resolution)]
         if op.type in self._registered:
             if op.type not in self._only_infer:
                 found = Hooks(self.registry, op.type)
@@ -54,12 +58,18 @@ class Resolver:
             if (hooks := self._only_infer[op.type]) and not (is_open and "::" in op.type):
                 if is_open:
                     return [self.place(only_inferred(op, hooks), asked)]
-                return [self.place(Step(op, hooks.registration), asked, True, dynamic)]
+                return [self._place_complete(Step(op, hooks.registration), asked, dynamic)]
         elif not is_open:
-            return [self.place(Step(op), asked, True, dynamic)]
+            return [self._place_complete(Step(op), asked, dynamic)]
         elif "::" not in op.type:
             return [self.place(only_inferred(op, Hooks(self.registry, op.type)), asked)]
         return [self.place(step, asked) for step in lower(op, self.registry).steps]
+
+    def _place_complete(self, step: Step, asked: bool, dynamic: bool) -> Resolved:
+        op, resolution = self.place(step, asked, True, dynamic)
+        if resolution.kernel and resolution.kernel is (first := self.tree.candidates[op.type][0]).kernel:
+            self._first_choices[op.type] = first, resolution
+        return op, resolution
 
     def place(self, step: Step, asked: bool, named: bool = True, dynamic: bool | None = None) -> Resolved:
         """Choose the kernel, and set the attrs by it or else by the op's rule. `dynamic` spares a look at dims."""
@@ -69,9 +79,10 @@ class Resolver:
             reason = f"missing, and no rule infers those of {quoted(op.type)}. Give them, or a plugin{near}"
             raise cannot_infer(reason, "outputs")
         chosen, misses = None, []
+        pinned = attrs.get(_PINNED_ENGINE, "") if attrs.get(_PINNED_LIB) else ""
         for candidate in self.tree.candidates.get(op.type, ()):
-            if _PINS[0] in attrs and attrs.get(_PINS[1]) and attrs[_PINS[0]] not in ("", candidate.kernel.engine):
-                miss: str | None = f"{_PINS[0]} is {quoted(attrs[_PINS[0]])}"
+            if pinned not in ("", candidate.kernel.engine):
+                miss: str | None = f"{_PINNED_ENGINE} is {quoted(pinned)}"
             elif (miss := candidate.refusal(op, named)) is None:
                 chosen = candidate
                 break
@@ -94,7 +105,7 @@ class Resolver:
         if not self.tree.is_empty or is_assumed or (asked and not shape_type):
             notes += (self._no_kernel(op, misses, shape_type if dynamic and SHAPE_TYPE not in attrs else 0),)
         if dynamic and (shape_type or SHAPE_TYPE in attrs):
-            op = _with_attrs(op, {UNKNOWN_SHAPE: True, SHAPE_TYPE: shape_type})
+            op = _with_shape_type(op, shape_type)
         suits_aicpu = (declared or 0) >= DEPEND_SHAPE_RANGE
         return op, Resolution(
             None, step.workspace or (), notes, step.origin, suits_aicpu, step.is_unconfirmed, step.extents
@@ -114,10 +125,11 @@ class Resolver:
         return Notice(WarningCode.NO_KERNEL, None, cause + effect)
 
 
-def _with_attrs(op: OpDesc, added: dict[str, Any]) -> OpDesc:
-    if added.keys() <= op.attrs.keys():
+def _with_shape_type(op: OpDesc, shape_type: int | None) -> OpDesc:
+    if UNKNOWN_SHAPE in op.attrs and SHAPE_TYPE in op.attrs:
         return op
-    resolved: OpDesc = unchecked(OpDesc, op.type, op.name, op.inputs, op.outputs, added | op.attrs)
+    attrs = {UNKNOWN_SHAPE: True, SHAPE_TYPE: shape_type, **op.attrs}
+    resolved: OpDesc = unchecked(OpDesc, op.type, op.name, op.inputs, op.outputs, attrs)
     return resolved
 
 
@@ -134,7 +146,7 @@ def _with_kernel(op: OpDesc, chosen: Candidate, dynamic: bool) -> OpDesc:
             shape_type = DEPEND_SHAPE_RANGE
     if dynamic and chosen.entry.no_tiling and isinstance(max_shapes, str):
         op = replace(op, outputs=_capped(op.outputs or (), max_shapes))
-    return _with_attrs(op, {UNKNOWN_SHAPE: True, SHAPE_TYPE: shape_type}) if dynamic or UNKNOWN_SHAPE in attrs else op
+    return _with_shape_type(op, shape_type) if dynamic or UNKNOWN_SHAPE in attrs else op
 
 
 def _capped(outputs: tuple[TensorDesc, ...], text: str) -> tuple[TensorDesc, ...]:

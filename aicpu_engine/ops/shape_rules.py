@@ -172,32 +172,40 @@ class ShapeRule:
         `arity` is the op's in one opset, where the rule serves them all.
         """
         arguments = self._arguments(inputs, context, arity and arity.within(self.arity))
-        keywords = {attr.name: _attr_value(attr, context.attrs) for attr in self.attrs}
+        keywords = self._keywords(context)
         try:
-            result = self.function(*arguments, **keywords, **({"context": context} if self.takes_context else {}))
+            result = self.function(*arguments, **keywords)
         except CannotRunError as error:
             raise self._placed(error, inputs) from error
         except ShapeUnknownError as error:
             first = next(filter(None, inputs), Value(DataType.DT_UNDEFINED, None))
             count = len(self.outputs) if context.output_count is None else context.output_count
             result = [first.of_unknown_rank(unknown_count(inputs, error.reason))] * count
-        outputs = [result] if isinstance(result, Value) else list(result)
+        outputs, ports = [result] if isinstance(result, Value) else list(result), self.outputs
         for index, output in enumerate(outputs):
-            if source := self.outputs and self.outputs[min(index, len(self.outputs) - 1)].dtype:
+            if source := ports and ports[index if index < len(ports) else -1].dtype:
                 dtype = self._dtype(source, inputs, keywords)
                 outputs[index] = output if dtype == output.dtype else output.like(dtype)
         return outputs
 
     def state(self, inputs: Sequence[Value | None], context: RuleContext) -> None:
         """Call a function that gives no outputs, and only states demands."""
-        keywords = {attr.name: _attr_value(attr, context.attrs) for attr in self.attrs}
-        arguments = self._arguments(inputs, context, None)
-        self.function(*arguments, **keywords, **({"context": context} if self.takes_context else {}))
+        keywords = self._keywords(context)
+        self.function(*self._arguments(inputs, context, None), **keywords)
+
+    def _keywords(self, context: RuleContext) -> dict[str, Any]:
+        keywords: dict[str, Any] = {"context": context} if self.takes_context else {}
+        for attr in self.attrs:
+            keywords[attr.name] = _attr_value(attr, context.attrs)
+        return keywords
 
     def _arguments(
         self, inputs: Sequence[Value | None], context: RuleContext, of_schema: Arity | None
-    ) -> list[Value | None]:
+    ) -> Sequence[Value | None]:
         arity = of_schema or (self._arity_of_function if context.are_outputs_stated else self.arity)
+        if all(inputs):
+            arity.check(len(inputs))
+            return inputs
         given, ports = list(inputs[: input_count(inputs)]), self.inputs
         arity.check(len(given))
         for index in range(arity.least):

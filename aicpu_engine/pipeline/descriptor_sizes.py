@@ -1,7 +1,7 @@
 """Ops that no edge connects, sized as the command, the library and the service all do it. No graph is built."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -15,6 +15,13 @@ from aicpu_engine.pipeline.options import LIMITS_IGNORED, Options
 from aicpu_engine.pipeline.tally import Tally
 from aicpu_engine.results import Notice, OpResult, Refusal, Report, refuse
 from aicpu_engine.sizing.op import size_outputs
+
+if TYPE_CHECKING:
+    from aicpu_engine.ir.model import Resolution
+    from aicpu_engine.ops.resolver import Resolver
+
+_Numbered = Iterable[tuple[int, OpDesc | Refusal]]
+_Part = tuple[int, OpDesc | Refusal, "Resolution | None"]  # with the index of the op that it came from
 
 _CHUNK = 40
 _encode = msgspec.json.Encoder().encode
@@ -72,35 +79,59 @@ def _size_notes(batch: Batch, options: Options) -> list[Notice]:
 
 def _chunks(batch: Batch, options: Options) -> Iterator[Sequence[OpResult | Refusal]]:
     resolver = options.installation.resolver if options.resolve or batch.resolves_unasked else None
-    chooser = usable_chooser(options) if resolver else None
-    strict, op_notes = options.strict, batch.op_notes
-    # With none of these, `size_one` would add only a call's cost.
-    is_plain = not (options.explain or options.require_bounds or resolver or op_notes)
+    is_plain = not (options.explain or options.require_bounds or resolver or batch.op_notes)
     for start in range(0, len(batch.ops), _CHUNK):
-        results: list[OpResult | Refusal] = []
-        for index, op in enumerate(batch.ops[start : start + _CHUNK], start):
-            if not isinstance(op, OpDesc):
-                results.append(op)
-                continue
-            try:
-                if is_plain:
-                    results.append(size_outputs(op, strict))
-                    continue
-                parts = resolver.resolve(op, options.resolve) if resolver else [(op, None)]
-            except AicpuError as error:
-                results.append(refuse(op.name, op.type, batch.location(index).locate(error)))
-                continue
-            for part, resolution in parts:
-                try:
-                    if chooser:
-                        result = size_placed(part, options, resolution, chooser)
-                    else:
-                        result = size_one(part, options, resolution)
-                    if options.require_bounds:
-                        check_bounds(result)
-                    if index in op_notes:
-                        result.warnings[:0] = op_notes[index]
-                    results.append(result)
-                except AicpuError as error:
-                    results.append(refuse(part.name, part.type, batch.location(index).locate(error)))
-        yield results
+        ops = enumerate(batch.ops[start : start + _CHUNK], start)
+        if is_plain:
+            yield _plain_results(ops, batch, options.strict)
+        else:
+            yield _results(_parts(ops, batch, resolver, options.resolve), batch, options, bool(resolver))
+
+
+def _refusal(op: OpDesc | Refusal, index: int, batch: Batch, error: AicpuError) -> Refusal:
+    return refuse(op.name, op.type, batch.location(index).locate(error))
+
+
+def _plain_results(ops: _Numbered, batch: Batch, strict: bool) -> list[OpResult | Refusal]:
+    """With no option to apply, `size_one` would add only a call's cost."""
+    results: list[OpResult | Refusal] = []
+    for index, op in ops:
+        try:
+            results.append(size_outputs(op, strict) if isinstance(op, OpDesc) else op)
+        except AicpuError as error:
+            results.append(_refusal(op, index, batch, error))
+    return results
+
+
+def _parts(ops: _Numbered, batch: Batch, resolver: "Resolver | None", asked: bool) -> list[_Part]:
+    """Resolve a whole chunk before any of it is sized. The two steps run faster apart than in turns."""
+    parts: list[_Part] = []
+    for index, op in ops:
+        if resolver is None or not isinstance(op, OpDesc):
+            parts.append((index, op, None))
+            continue
+        try:
+            for part, resolution in resolver.resolve(op, asked):
+                parts.append((index, part, resolution))
+        except AicpuError as error:
+            parts.append((index, _refusal(op, index, batch, error), None))
+    return parts
+
+
+def _results(parts: list[_Part], batch: Batch, options: Options, is_resolved: bool) -> list[OpResult | Refusal]:
+    chooser, op_notes = usable_chooser(options) if is_resolved else None, batch.op_notes
+    results: list[OpResult | Refusal] = []
+    for index, op, resolution in parts:
+        if not isinstance(op, OpDesc):
+            results.append(op)
+            continue
+        try:
+            result = size_placed(op, options, resolution, chooser) if chooser else size_one(op, options, resolution)
+            if options.require_bounds:
+                check_bounds(result)
+            if index in op_notes:
+                result.warnings[:0] = op_notes[index]
+            results.append(result)
+        except AicpuError as error:
+            results.append(_refusal(op, index, batch, error))
+    return results

@@ -1,8 +1,9 @@
 """One descriptor's result: GE's numbers, and beside them what its resolution adds."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from aicpu_engine.descriptors import OpDesc
+from aicpu_engine.descriptors import OpDesc, TensorDesc
 from aicpu_engine.errors import AicpuError, ErrorCode
 from aicpu_engine.inference.safe_bytes import data_bytes, element_bits
 from aicpu_engine.pipeline.options import Options
@@ -12,6 +13,7 @@ from aicpu_engine.sizing.op import size_outputs
 
 if TYPE_CHECKING:
     from aicpu_engine.ir.model import Resolution
+    from aicpu_engine.symbolic.descriptions import Extent
 
 
 def size_one(op: OpDesc, options: Options, resolution: "Resolution | None" = None) -> OpResult:
@@ -20,9 +22,7 @@ def size_one(op: OpDesc, options: Options, resolution: "Resolution | None" = Non
         result.kernel, result.origin = resolution.kernel, resolution.origin
         result.workspace = [*resolution.workspace]
         if resolution.extents and any(resolution.extents):
-            triples = zip(op.outputs or (), resolution.extents, result.outputs, strict=False)
-            sizes = [data_bytes(desc, extent, element_bits(output.dtype, True)) for desc, extent, output in triples]
-            set_safe_sizes(op, result, sizes)
+            set_safe_sizes(op, result, map(_safe_bytes, op.outputs or (), resolution.extents))
         if resolution.notes:
             result.warnings += resolution.notes
     if options.explain:
@@ -31,6 +31,10 @@ def size_one(op: OpDesc, options: Options, resolution: "Resolution | None" = Non
         if resolution and resolution.is_unconfirmed:
             mark_unconfirmed(result)
     return result
+
+
+def _safe_bytes(desc: TensorDesc, extent: "Extent | None") -> int | None:
+    return data_bytes(desc, extent, element_bits(desc.dtype, True))
 
 
 def check_bounds(result: OpResult) -> None:
@@ -49,10 +53,10 @@ def mark_unconfirmed(result: OpResult) -> None:
         output.explanation = f"{output.explanation}; unconfirmed: no run has confirmed the rule for {result.type}"
 
 
-def set_safe_sizes(op: OpDesc, result: OpResult, sizes: list[int | None]) -> None:
+def set_safe_sizes(op: OpDesc, result: OpResult, sizes: Iterable[int | None]) -> None:
     """Put in the safe sizes that know more than the descriptors. An output that gains one gets its warnings anew."""
     gained = []
-    for index, (output, size) in enumerate(zip(result.outputs, sizes, strict=False)):
+    for index, (output, size) in enumerate(zip(result.outputs, sizes)):  # noqa: B905
         if size != output.max_size:
             gained += [index] * (output.max_size is None)
             _set_safe_size(output, size)

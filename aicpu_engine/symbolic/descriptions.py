@@ -41,7 +41,7 @@ class Description(msgspec.Struct, frozen=True):
 
 def describe(value: Value) -> Description:
     """A dtype that GE lacks becomes DT_UNDEFINED."""
-    dtype = value.dtype if isinstance(value.dtype, DataType) else DataType.DT_UNDEFINED
+    dtype = value.dtype if type(value.dtype) is DataType else DataType.DT_UNDEFINED
     shape: list[int] = [UNKNOWN_RANK] if value.dims is None else []
     ranges: list[Span] = []
     varying: list[Dim] = []
@@ -59,8 +59,9 @@ def describe(value: Value) -> Description:
 
 
 def _extent(value: Value, ranges: list[Span], varying: list[Dim]) -> Extent:
-    highs = [high for _, high in ranges]
-    upper = 0 if 0 in highs else inf if value.dims is None or -1 in highs else prod(highs)
+    upper = inf if value.dims is None else 1
+    for _, high in ranges:
+        upper = 0 if not high or not upper else inf if high < 0 or upper == inf else upper * high
     if len(varying) > 1:  # two dims need not peak together
         upper = max(min(upper, dims.ends(dims.product(value.shape))[1]), 0)
     if value.max_elements is not None:
@@ -100,7 +101,10 @@ def spans_of(desc: TensorDesc) -> list[Span] | None:
 
 def value_of(desc: TensorDesc) -> Value:
     """Each unknown dim becomes a variable of its own. Raises AicpuError for a dim below -2."""
-    if not desc.shape or min(desc.shape) >= 0:
+    for dim in desc.shape:
+        if dim < 0:
+            break
+    else:
         return Value(desc.dtype, desc.shape, _data(desc), layout=desc.format)
     if (spans := spans_of(desc)) is None:
         return Value(desc.dtype, None, None, dims.between(0, inf, ()), layout=desc.format)
@@ -135,7 +139,12 @@ def agrees(stated: TensorDesc, inferred: Dims) -> bool:
 
 def filled(stated: TensorDesc, inferred: TensorDesc) -> TensorDesc:
     """Give a stated output the range that it lacks."""
-    if not lacks_range(stated) or UNKNOWN_RANK in inferred.shape or not agrees(stated, inferred.shape):
+    return with_range(stated, inferred) if lacks_range(stated) and agrees(stated, inferred.shape) else stated
+
+
+def with_range(stated: TensorDesc, inferred: TensorDesc) -> TensorDesc:
+    """The two must agree."""
+    if UNKNOWN_RANK in inferred.shape:
         return stated
     if stated.shape == (UNKNOWN_RANK,):
         return replace(stated, shape=inferred.shape, shape_range=inferred.shape_range, max_shape=inferred.max_shape)

@@ -32,7 +32,7 @@ class _NewestVariable(threading.local):
 newest_variable = _NewestVariable()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class DimSource:
     """Where a varying dim comes from. One that a rule has just made has no owner yet; the engine then names it."""
 
@@ -62,12 +62,25 @@ def latest(found: frozenset[DimSource]) -> frozenset[DimSource]:
 class Atom:
     """`sources` are what it varies with; `blame` are those for want of whose limit it has none."""
 
+    __slots__ = (
+        "__weakref__",
+        "blame",
+        "choices",
+        "function",
+        "high",
+        "id",
+        "latest_blame",
+        "low",
+        "operands",
+        "sources",
+    )
+
     def __init__(self, low: End, high: End, sources: frozenset[DimSource], blame: frozenset[DimSource]) -> None:
         self.id = next(_ids)
         self.low, self.high = low if low > -_HUGE else -inf, high if high < _HUGE else inf
         self.sources = latest(sources)
-        self.blame = blame if self.high == inf or self.low == -inf else frozenset()
-        self.latest_blame = latest(self.blame)
+        self.blame = blame if self.high == inf or self.low == -inf else _NO_SOURCES
+        self.latest_blame = self.blame and latest(self.blame)
         self.function: Callable[..., int] | None = None  # gives its value from those of `operands`
         self.operands: tuple[Dim, ...] = ()
         self.choices: tuple[Dim, ...] = ()  # if it has no function, but is known to equal one of these
@@ -221,11 +234,12 @@ def text(dim: Dim) -> str:
 
 
 def is_dim(item: object) -> TypeGuard[Dim]:
-    return isinstance(item, int | Poly)
+    return isinstance(item, (int, Poly))
 
 
 def sources(dims: Iterable[Dim]) -> frozenset[DimSource]:
-    return _NO_SOURCES.union(*[atom.sources for dim in dims if isinstance(dim, Poly) for atom in dim.atoms])
+    found = [atom.sources for dim in dims if isinstance(dim, Poly) for atom in dim.atoms]
+    return found[0] if len(found) == 1 else _NO_SOURCES.union(*found)
 
 
 def blame(dims: Iterable[Dim]) -> frozenset[DimSource]:

@@ -1,5 +1,6 @@
 """Loading an OPP tree, choosing a kernel, and saying what GE would do."""
 
+import itertools
 import json
 import shutil
 
@@ -121,6 +122,23 @@ def test_special_cases_and_pins(tmp_path):
 
 
 RANGED = {"dtype": "float32", "shape": [-1], "shape_range": [[0, 10]]}
+
+
+def test_an_op_gets_its_kernel_whatever_came_before_it_in_the_batch(tmp_path):
+    make_tree(tmp_path, aicpu={"Op": entry(3, input0="x:DT_FLOAT")}, tf={"Op": entry(4, input0="x:DT_FLOAT,DT_INT32")})
+    pins = {"_specified_engine_name": "DNN_VM_AICPU", "_specified_kernel_lib_name": "aicpu_tf_kernel"}
+    cases = [
+        ({}, ("AICPUKernel", "shape")),
+        ({"inputs": [INT]}, ("TFKernel", "shape")),
+        ({"inputs": [F | {"dtype": "bool"}]}, (None, "shape")),
+        ({"attrs": pins}, ("TFKernel", "shape")),
+        ({"outputs": [RANGED]}, ("AICPUKernel", "shape_range")),
+        ({"inputs": [INT], "outputs": [RANGED]}, ("TFKernel", "result_summary")),
+    ]
+    for first, second in itertools.product(cases, repeat=2):
+        ops = [{"type": "Op", "inputs": [F], "outputs": [F]} | changes for changes, _ in (first, second)]
+        results = size_file(encode(ops), resolve=True, opp_path=tmp_path).results
+        assert [(op.kernel and op.kernel.lib, op.outputs[0].rule) for op in results] == [first[1], second[1]]
 
 
 @pytest.mark.parametrize(
