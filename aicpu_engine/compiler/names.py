@@ -27,8 +27,9 @@ def name_tensors(compilation: Compilation) -> None:
     Where ops write one name in place, an input or else the last tensor keeps it, and each other adds its op's name.
     """
     tensors = compilation.sources
-    for node, label in op_labels(compilation.model).items():
-        node.name = label
+    if not all(node.name for node in compilation.model.nodes()):
+        for node, label in op_labels(compilation.model).items():
+            node.name = label
     if len({tensor.name for tensor in tensors} - {""}) == len(tensors):
         return
     names = UniqueNames()

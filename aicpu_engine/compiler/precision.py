@@ -21,7 +21,7 @@ _COMPUTE, _OPAQUE = Role.COMPUTE, Trait.OPAQUE  # an enum is slow to give a memb
 def apply_precision_mode(compilation: Compilation) -> None:
     model, precision = compilation.model, compilation.target.precision
     stated = {t: t.desc.dtype for t in model.tensors() if t.desc.dtype in FLOATS and has_shape(t)}
-    floats, casts = stated.keys(), Conversions(model, "Cast")
+    casts = Conversions(model, "Cast")
     for tensor, form in compilation.written_as.items():
         if form.dtype is not None and has_shape(tensor):
             stated[tensor] = tensor.desc.dtype
@@ -34,6 +34,7 @@ def apply_precision_mode(compilation: Compilation) -> None:
 
     # In a loop an op can read a later one, so every output gets its dtype before any Cast is made.
     readers: list[tuple[Node, Changes]] = []
+    floats = set(stated)
     for node in compilation.walk():
         if floats.isdisjoint(node.outputs) and floats.isdisjoint(node.inputs):
             continue

@@ -70,13 +70,17 @@ class Estimate:
 
     def _pool(self, sizes: Sequence[int]) -> Pool:
         requests = [
-            Request(size, row.first, row.last, _AFTER_EVERY_INPUT if port is None else port, is_shared)
-            for size, (row, _, _, port, is_shared) in zip(sizes, self._pooled, strict=True)
+            Request(size, held.row.first, held.row.last, _release_rank(held), held.is_shared)
+            for size, held in zip(sizes, self._pooled, strict=True)
         ]
         return allocate(requests, self._chip.reuses_freed_first)
 
     def _margin(self, inner: int, ports: int) -> int:
         return block(ceil(min((inner + ports) * WORK_MARGIN, inner * _POOL_MARGIN) + self.weights * _WEIGHT_MARGIN))
+
+
+def _release_rank(held: Held) -> int:
+    return _AFTER_EVERY_INPUT if held.last_port is None else held.last_port
 
 
 def _weight_size(compilation: Compilation, rows: Rows) -> int:

@@ -34,7 +34,8 @@ def resized(blocks: Sequence[Held], change: Change) -> list[tuple[int, int]]:
 
     known: dict[object, tuple[int, int]] = {}
     sizes = []
-    for planned, _, tensor, *_ in blocks:
+    for held in blocks:
+        planned, tensor = held.row, held.tensor
         if not tensor or not tensor.extent or not (value := tensor.value):
             sizes.append((planned.size or block(padded(planned.bytes)), planned.bytes))
             continue

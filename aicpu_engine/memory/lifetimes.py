@@ -76,10 +76,11 @@ class Lifetimes:
         first = self._first_writes.get(tensor, schedule.start[node])
         made, end = schedule.time[node], schedule.end[node.graph]
         read, port = self._last_reads.get(tensor) or (made if node.graph in self._declaring else end, None)
-        last = max(made, read)
+        last = read if read > made else made
         if role is _INPUT:
             is_reserved = node.graph.owner or not self._model.is_compiled
             first, last = schedule.begin[node.graph], max(last, end) if is_reserved else last
         elif tensor in self._early_reads or role is _LOOP_ENTRY:
             first, last = self._early_reads.get(tensor, first), max(last, end)
-        return min(first, self._latest), min(last, self._latest), port
+        latest = self._latest  # `min` and `max` would take a third of the time here
+        return first if first < latest else latest, last if last < latest else latest, port

@@ -1,7 +1,8 @@
 """A plan's rows: every tensor and workspace of a graph, with its block and its life, or the reason it has none."""
 
 from itertools import chain
-from typing import NamedTuple
+
+import msgspec
 
 from aicpu_engine.compiler.compilation import Compilation
 from aicpu_engine.compiler.names import UniqueNames, op_labels
@@ -23,10 +24,11 @@ from aicpu_engine.warning_codes import WarningCode
 
 _HOLD_THEIR_DATA = ("Const", "Constant")  # so a recorded `weight_size` covers them
 _INPUT, _WEIGHT, _SINK = Role.INPUT, Role.WEIGHT, Role.SINK  # an enum is slow to give a member
+_UNDEFINED = DataType.DT_UNDEFINED
 _HAVE_NO_ROWS = (_WEIGHT, _SINK)
 
 
-class Held(NamedTuple):
+class Held(msgspec.Struct, frozen=True):
     """A row that has a block."""
 
     row: PlannedTensor
@@ -79,10 +81,10 @@ class Rows:
                 self._add_weight(output)
             return
         is_aicpu = node in self._compilation.on_aicpu
-        sizes = safe_sizes(node, is_aicpu)
+        raised = node.recorded.vector and safe_sizes(node, is_aicpu)
         for index, output in enumerate(node.outputs):
             if not self._needs_no_block(output):
-                self._add_output(output, sizes[index], role, is_aicpu)
+                self._add_output(output, raised[index] if raised else tensor_bytes(output, is_aicpu), role, is_aicpu)
         if (node.recorded.workspace_sizes or node.resolution) and role is not Role.CLEARER:
             self._add_workspaces(node, is_aicpu)
         if is_aicpu and node in self._compilation.tensorflow_kernels:
@@ -107,14 +109,15 @@ class Rows:
             return True
         if self._is_laid_out and (output.recorded_offset or 0) >= self._variables_from:
             return True
-        is_unused = self.lifetimes.is_unused(output) and not node.error and not node.is_implicit
-        return is_unused and output.desc.dtype is DataType.DT_UNDEFINED
+        is_undefined = output.desc.dtype is _UNDEFINED
+        return is_undefined and self.lifetimes.is_unused(output) and not node.error and not node.is_implicit
 
     def _add_output(self, output: Tensor, size: int | None, role: Role, is_aicpu: bool) -> None:
         node = output.producer
         asked = size if size is None or is_aicpu else padded(size)
         recorded = 0 if node.flaws.is_stale else output.recorded_size
-        self._reach(node, output.recorded_offset, recorded or asked or 0)
+        if output.recorded_offset is not None:
+            self._reach(node, output.recorded_offset, recorded or asked or 0)
         # A sink's outputs are its inputs, and a GE subgraph's inputs are its owner's.
         if role is _SINK or (role is _INPUT and node.graph.owner and not node.is_implicit):
             return
@@ -122,7 +125,7 @@ class Rows:
             self._add_unbounded(output, is_aicpu)
             return
         row = self._row(output, node.type, size, is_aicpu)
-        row.size = block(max(asked, recorded))
+        row.size = block(recorded if recorded > asked else asked)
         row.first, row.last, last_port = self.lifetimes.of(output, role)
         if role is _INPUT:
             row.kind = "input"
@@ -135,9 +138,11 @@ class Rows:
         return self._compilation.target.reuses_memory and tensor not in self._unshared
 
     def _row(self, tensor: Tensor, op_type: str, size: int, is_aicpu: bool) -> PlannedTensor:
-        shape = largest_shape(tensor.desc)
         row = PlannedTensor(self._name(tensor), 0, 0, 0, 0, size, "output", op_type, is_aicpu, tensor.desc.dtype)
-        row.shape = None if shape and min(shape) < 0 else shape
+        row.shape = largest_shape(tensor.desc)
+        for dim in row.shape or ():
+            if dim < 0:
+                row.shape = None
         row.recorded_offset, row.origins = tensor.recorded_offset, tensor.extent.origins if tensor.extent else ()
         if LAYOUT in tensor.attrs:
             row.format = tensor.desc.format
@@ -186,7 +191,7 @@ class Rows:
             if node not in self.refusals and (overflow := _overflow(source.producer)):
                 self._refuse(node, overflow)
         row = UnboundedTensor(self._name(output), node.type, is_aicpu, node in self.refusals, None, shape)
-        row.dtype = None if dtype is DataType.DT_UNDEFINED else dtype
+        row.dtype = None if dtype is _UNDEFINED else dtype
         row.origins, row.warnings = output.extent.origins if output.extent else (), warnings
         self._named[output] = row
         self.unbounded.append(row)
@@ -210,13 +215,13 @@ class Rows:
                 first, last = self.schedule.start[node], self.schedule.time[node]
                 row = PlannedTensor(name, block(size), first, last, 0, size, "workspace", node.type, is_aicpu)
                 row.recorded_offset = offsets[index] if index < len(offsets) else None
-                self._reach(node, row.recorded_offset, size)
+                if row.recorded_offset is not None:
+                    self._reach(node, row.recorded_offset, size)
                 self.held.append(Held(row, node, is_shared=self._is_shared(None)))
 
-    def _reach(self, node: Node, offset: int | None, size: int) -> None:
-        if offset is not None:
-            part = node.graph.part
-            self.ends[part] = max(self.ends.get(part, 0), offset + block(size) if size > 0 else 0)
+    def _reach(self, node: Node, offset: int, size: int) -> None:
+        part = node.graph.part
+        self.ends[part] = max(self.ends.get(part, 0), offset + block(size) if size > 0 else 0)
 
 
 def _is_outside_layout(tensor: Tensor, size: int) -> bool:
