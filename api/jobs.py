@@ -3,6 +3,7 @@
 import asyncio
 import zlib
 from contextlib import suppress
+from operator import attrgetter
 from typing import IO, Literal, get_args
 
 import anyio
@@ -19,7 +20,7 @@ from aicpu_engine.api.program_ops import ProgramOps
 from aicpu_engine.api.settings import Settings
 from aicpu_engine.api.tasks import Answer
 from aicpu_engine.errors import AicpuError, ErrorCode
-from aicpu_engine.frontends.descriptors.brief_batch import NotBriefError, brief_batch
+from aicpu_engine.frontends.descriptors.descriptor_json import read_usual_batch
 from aicpu_engine.frontends.input_files import GZIP_MAGIC
 from aicpu_engine.limits import setting_names
 from aicpu_engine.pipeline.descriptor_sizes import batch_json
@@ -173,7 +174,9 @@ def _inflated(body: bytes, limit: int) -> bytes:
 
 def _brief_batch(body: bytes, options: Options) -> Answer | None:
     """Size a batch if it is well formed and has few outputs."""
-    try:
-        return Answer(*batch_json(brief_batch(body, options.limits, _INLINE_OUTPUTS), options))
-    except NotBriefError:
+    batch = read_usual_batch(body, options.limits)
+    if batch is None or len(batch.ops) > _INLINE_OUTPUTS:
         return None
+    if sum(map(len, filter(None, map(attrgetter("outputs"), batch.ops)))) > _INLINE_OUTPUTS:
+        return None
+    return Answer(*batch_json(batch, options))

@@ -37,6 +37,14 @@ def test_a_wrong_route_is_a_problem_too(service, url, status):
     assert service.get(url).json()["status"] == status
 
 
+@pytest.mark.parametrize("query", ["", "?explain", "?resolve"])
+def test_a_long_batch_keeps_its_order_and_a_late_refusal_names_its_place(service, query):
+    ops = [*(op(shape=[dim]) for dim in range(1, 120)), op(shape=[-3]), op(shape=[7])]
+    *sized, refused, last = service.post(f"/v1/size/batch{query}", json={"ops": ops}).json()["results"]
+    assert [result["output_memsize_vector"] for result in sized] == [[4 * dim] for dim in range(1, 120)]
+    assert (refused["error"]["pointer"], last["output_memsize_vector"]) == ("/ops/119/outputs/0/shape", [28])
+
+
 def test_batch_matches_ge_and_a_malformed_op_fails_alone(service):
     cases = golden("ops.jsonl")
     results = service.post("/v1/size/batch", json={"ops": [*(case["op"] for case in cases), None]}).json()["results"]

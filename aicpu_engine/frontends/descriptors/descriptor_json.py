@@ -119,25 +119,11 @@ def read_batch(data: bytes, limits: Limits) -> Batch:
     return batch_of(_parse_document(data, limits), limits)
 
 
-def undecoded_ops(data: bytes, limits: Limits) -> tuple[KeyPath, list[msgspec.Raw]] | None:
-    """Return where a batch's list stands, and the text of each item; None for any other text."""
-    decoded = _decode_usual(_RAW, data, limits)
-    if decoded is None:
-        return None
-    return (("ops",), decoded.ops) if isinstance(decoded, _RawOps) else ((), decoded)
-
-
-def usual_ops(items: list[msgspec.Raw], limits: Limits) -> list[OpDesc] | None:
-    """Return None unless all are well formed."""
-    ops: list[OpDesc] | None = _decode_usual(_MANY, msgspec.json.encode(items), limits)
-    return ops
-
-
 def _op_by_op(data: bytes, limits: Limits) -> Batch | None:
     """Keep the fast decoder for the usual ops of a batch that holds some others."""
-    if (found := undecoded_ops(data, limits)) is None:
+    if (decoded := _decode_usual(_RAW, data, limits)) is None:
         return None
-    path, items = found
+    path, items = (("ops",), decoded.ops) if isinstance(decoded, _RawOps) else ((), decoded)
     check_count(items, limits)
     try:
         ops = [
