@@ -130,7 +130,11 @@ class Hooks:
         return infer_descriptor(op, rule) if rule else None
 
     def update(self, op: OpDesc) -> OpDesc:
-        return self.call("update", parse_op, op) if op.outputs is not None and self.has("update") else op
+        """The attrs are copied, as a plugin may fill the same dict for its next op before this one is sized."""
+        if op.outputs is None or not self.has("update"):
+            return op
+        updated = self.call("update", parse_op, op)
+        return replace(updated, attrs=dict(updated.attrs))
 
     def workspace(self, op: OpDesc) -> tuple[int, ...] | None:
         return self.call("workspace", _parse_sizes, op) if op.outputs is not None and self.has("workspace") else None

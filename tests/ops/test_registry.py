@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from msgspec.structs import replace
 
 from aicpu_engine import AicpuError, OpDesc, TensorDesc, size_file
 from aicpu_engine.kernels import read_catalogue
@@ -136,6 +137,21 @@ def test_expand_update_and_workspace(registry):
 
     found = [(r.name, r.output_memsize_vector, r.workspace) for r in results(registry, "Both", X)]
     assert found == [("first", [33], [66]), ("n_Where_1", [264], [])]
+
+
+def test_an_update_that_reuses_its_attrs_leaves_earlier_ops_alone(registry):
+    attrs = {"_aicpu_unknown_shape": True}
+
+    @register_op("Reusing", registry=registry)
+    class Reusing:
+        def update(self, op):
+            attrs["_unknown_shape_type"] = op.attrs["kind"]
+            return replace(op, attrs=attrs)
+
+    output = {"dtype": "float32", "shape": [-1], "shape_range": [[0, 900]]}
+    ops = [{"type": "Reusing", "outputs": [output], "attrs": {"kind": kind}} for kind in (3, 4)]
+    found = size_file(encode(ops), resolve=True, registry=registry).results
+    assert [result.output_memsize_vector for result in found] == [[3600], [32]]
 
 
 def test_supported_dtypes_and_formats(registry):
