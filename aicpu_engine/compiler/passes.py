@@ -18,7 +18,7 @@ from aicpu_engine.compiler.outputs import copy_shared_outputs, list_outputs
 from aicpu_engine.compiler.place import runs_on_aicpu
 from aicpu_engine.compiler.precision import apply_precision_mode
 from aicpu_engine.compiler.views import note_views, share_views
-from aicpu_engine.ir.editing import Copies, copy_model
+from aicpu_engine.ir.editing import copy_model
 from aicpu_engine.ir.model import Model
 
 PASSES: tuple[Pass, ...] = (
@@ -51,10 +51,8 @@ def as_it_stands(model: Model, target: Target) -> Compilation:
 
 def compile_model(model: Model, target: Target) -> Compilation:
     """Return what ATC would make of an inferred model, which stays as it is."""
-    copies: Copies = {}
-    compilation = as_it_stands(copy_model(model, copies), target)
-    in_file_order = copies if len(model.graphs) == 1 else model.tensors()
-    compilation.sources = {copy: source for source in in_file_order if (copy := copies[source])}
+    compilation = as_it_stands(copy_model(model), target)
+    compilation.sources.update(zip(compilation.model.tensors(), model.tensors(), strict=True))
     for step in PASSES:
         step(compilation)
     return compilation

@@ -41,9 +41,10 @@ def data_bytes(desc: TensorDesc, extent: "Extent | None", bits: int | None) -> i
     """Return the most bytes of data, or None if nothing bounds them within int64."""
     shape = largest_shape(desc)
     count = None if shape is None else prod(shape)
-    for dim in shape or ():  # `min` takes twice as long
-        if dim < 0 and count:
-            count = None
+    if count and shape:  # a tensor with an empty dim is empty, even if another dim has no limit
+        for dim in shape:  # `min` takes twice as long
+            if dim < 0:
+                count = None
     if extent and extent.max_elements is not None:
         count = count if count is not None and count < extent.max_elements else extent.max_elements
     size = (count * bits + 7) // 8 if count is not None and bits else None

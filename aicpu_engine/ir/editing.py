@@ -68,12 +68,12 @@ def copy_nodes(nodes: list[Node], into: Graph, copies: Copies) -> tuple[list[Nod
     return made, graphs
 
 
-def copy_model(model: Model, copies: Copies | None = None) -> Model:
-    """Return a model that passes can change while this one stays as it was read. `copies` gains each tensor's copy."""
+def copy_model(model: Model) -> Model:
+    """Return a model that passes can change while this one stays as it was read."""
     graphs: dict[Graph, Graph] = {}
-    copies = {} if copies is None else copies
     for root in model.graphs:
         if root.owner is None:
+            copies: Copies = {}
             graphs[root] = copy = replace(root)
             copy.nodes, inner = copy_nodes(root.nodes, copy, copies)
             copy.outputs = [tensor and copies[tensor] for tensor in root.outputs]

@@ -81,10 +81,10 @@ class Rows:
                 self._add_weight(output)
             return
         is_aicpu = node in self._compilation.on_aicpu
-        raised = node.recorded.vector and safe_sizes(node, is_aicpu)
+        sizes = safe_sizes(node, is_aicpu) if node.recorded.vector else None  # or else each tensor decides its own
         for index, output in enumerate(node.outputs):
             if not self._needs_no_block(output):
-                self._add_output(output, raised[index] if raised else tensor_bytes(output, is_aicpu), role, is_aicpu)
+                self._add_output(output, sizes[index] if sizes else tensor_bytes(output, is_aicpu), role, is_aicpu)
         if (node.recorded.workspace_sizes or node.resolution) and role is not Role.CLEARER:
             self._add_workspaces(node, is_aicpu)
         if is_aicpu and node in self._compilation.tensorflow_kernels:

@@ -84,7 +84,7 @@ def _inferred(op: OpDesc, infer: Callable[[OpDesc], Inferred | None]) -> Step:
     for index, ours in enumerate(found.outputs[: len(outputs)]):
         if lacks_range(outputs[index]) and agrees(outputs[index], ours.shape):
             outputs[index] = with_range(outputs[index], ours)
-        elif extents:
+        elif extents:  # a plugin's own `infer` gives none
             extents[index] = None
     step = Step(replace(op, outputs=tuple(outputs)))
     step.extents, step.is_unconfirmed = tuple(extents), found.is_unconfirmed and any(extents)

@@ -37,8 +37,8 @@ def with_role(nodes: Iterable[Node], role: Role) -> list[Node]:
     """Return the nodes that have a role. Only those whose type or attr can give it are asked."""
     if role is not _COMPUTE:
         types = {op_type for roles in (_GE_ROLES, _ONNX_ROLES) for op_type in roles if roles[op_type] is role}
-        by_attr = GE if role is _VIEW else None
-        nodes = [node for node in nodes if node.type in types or (node.domain == by_attr and "reference" in node.attrs)]
+        is_view = role is _VIEW
+        nodes = [n for n in nodes if n.type in types or (is_view and n.domain == GE and "reference" in n.attrs)]
     return [node for node in nodes if role_of(node) is role]
 
 

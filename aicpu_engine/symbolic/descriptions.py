@@ -59,9 +59,8 @@ def describe(value: Value) -> Description:
 
 
 def _extent(value: Value, ranges: list[Span], varying: list[Dim]) -> Extent:
-    upper = inf if value.dims is None else 1
-    for _, high in ranges:
-        upper = 0 if not high or not upper else inf if high < 0 or upper == inf else upper * high
+    highs = [high for _, high in ranges]
+    upper = 0 if 0 in highs else inf if value.dims is None or -1 in highs else prod(highs)
     if len(varying) > 1:  # two dims need not peak together
         upper = max(min(upper, dims.ends(dims.product(value.shape))[1]), 0)
     if value.max_elements is not None:
