@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, MutableMapping
 
 from msgspec.structs import replace
 
-from aicpu_engine.ir.model import Graph, Model, Node, Tensor, Use
+from aicpu_engine.ir.model import Graph, Model, Node, Tensor
 
 Copies = MutableMapping[Tensor, Tensor | None]
 
@@ -94,14 +94,3 @@ def dismantle(model: Model, removed: Iterable[Node] = ()) -> None:
     for graph in model.graphs:
         graph.nodes.clear()
         graph.outputs.clear()
-
-
-def relink(model: Model) -> None:
-    """List every tensor's uses anew, after a pass has set many nodes' inputs directly."""
-    for node in model.nodes():
-        for tensor in node.outputs:
-            tensor.uses = []
-    for node in model.nodes():
-        for port, source in enumerate(node.inputs):
-            if source:
-                source.uses.append(Use(node, port))
